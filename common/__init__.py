@@ -1,0 +1,1 @@
+"""Parts that every app uses and that hold no models."""

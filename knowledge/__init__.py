@@ -1,0 +1,1 @@
+"""Knowledge bases and documents, from upload to search."""

@@ -1,0 +1,1 @@
+"""Attempts, the rules mined from them, and evaluations."""

@@ -1,0 +1,1 @@
+"""The MCP endpoint, agent set-up, hooks and the vibe client."""

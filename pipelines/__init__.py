@@ -1,0 +1,1 @@
+"""Stages, pipelines, a line's overrides and intent routing."""

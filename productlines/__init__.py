@@ -1,0 +1,1 @@
+"""Product lines, roles, tokens, and the scoped bases that keep lines apart."""

@@ -1,0 +1,1 @@
+"""The composer, stage progress, gates and recovery."""
