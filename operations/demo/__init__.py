@@ -1,0 +1,1 @@
+"""The sample lines that `serve --demo` adds."""
