@@ -1,0 +1,1 @@
+"""Evaluation cases: past failures, tried again with and without the rules."""

@@ -1,0 +1,94 @@
+"""What each coding agent needs in its settings: the MCP server, the two-rule snippet and the hooks."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+SERVER = "vibefactory"
+CODEX_TABLE = f"[mcp_servers.{SERVER}]"
+
+SNIPPET = {
+    "en": """\
+## Vibe Factory
+
+1. Before you start a coding task, call `composeVibePrompt` with the task as it was given and with
+   `workspace` set to `FOLDER@BRANCH` (this repository's folder name and its current branch).
+   Follow the prompt that it returns, and report each stage with `reportStage`.
+2. If that prompt is no longer in your context, as after a compaction, call `getRunContext` with
+   the same `workspace` before anything else. Don't start the task again.
+""",
+    "zh-hans": """\
+## Vibe Factory
+
+1. 开始编码任务之前，先调用 `composeVibePrompt`：传入任务原文，并把 `workspace` 设为
+   `目录名@分支`（本仓库的目录名和当前分支）。按返回的提示词执行，并用 `reportStage` 汇报每个阶段。
+2. 如果上下文中已经没有这份提示词（例如上下文被压缩之后），先用同一个 `workspace` 调用
+   `getRunContext`，再做别的事。不要重新开始任务。
+""",
+}
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    settings_file: str
+    instructions_file: str
+    hooks_file: str = ""
+
+
+AGENTS = {
+    "claude": Agent("Claude Code", ".mcp.json", "CLAUDE.md", ".claude/settings.local.json"),
+    "cursor": Agent("Cursor", ".cursor/mcp.json", "AGENTS.md", ".cursor/hooks.json"),
+    "vscode": Agent("VS Code", ".vscode/mcp.json", ".github/copilot-instructions.md"),
+    "codex": Agent("Codex", ".codex/config.toml", "AGENTS.md", ".codex/hooks.json"),
+    "gemini": Agent("Gemini CLI", ".gemini/settings.json", "GEMINI.md", ".gemini/settings.json"),
+}
+
+
+def mcp_settings(agent: str, url: str) -> dict[str, Any]:
+    """The settings of an agent that keeps them as JSON. They name the token and never hold it."""
+
+    def entry(token: str, **fields: str) -> dict[str, Any]:
+        return {SERVER: {**fields, "headers": {"Authorization": f"Bearer ${{{token}}}"}}}
+
+    endpoint = f"{url}/mcp"
+    # VS Code doesn't expand ${env:...} in headers. It asks for an input once and keeps it as a secret.
+    prompt = {"id": "VIBE_TOKEN", "type": "promptString", "description": "Agent token", "password": True}
+    settings: dict[str, dict[str, Any]] = {
+        "claude": {"mcpServers": entry("VIBE_TOKEN", type="http", url=endpoint)},
+        "cursor": {"mcpServers": entry("env:VIBE_TOKEN", url=endpoint)},
+        "gemini": {"mcpServers": entry("VIBE_TOKEN", httpUrl=endpoint)},
+        "vscode": {"servers": entry("input:VIBE_TOKEN", type="http", url=endpoint), "inputs": [prompt]},
+    }
+    return settings[agent]
+
+
+def settings_for(agent: str, url: str) -> str:
+    """The text of the agent's `settings_file`, for the server at `url`."""
+    url = url.rstrip("/")
+    if agent == "codex":
+        return f'{CODEX_TABLE}\nurl = {json.dumps(f"{url}/mcp")}\nbearer_token_env_var = "VIBE_TOKEN"\n'
+    return json.dumps(mcp_settings(agent, url), indent=2) + "\n"
+
+
+def hook_settings(agent: str) -> dict[str, Any]:
+    # Python exits with 2 when the script is missing, which agents take for an order to block.
+    command = f"python3 -IS ~/.vibe/vibe hook {agent} || true"
+    if agent == "cursor":
+        shell = [{"command": command, "matcher": "Shell|composeVibePrompt", "timeout": 10}]
+        start = [{"command": command, "timeout": 10}]
+        return {
+            "version": 1,
+            "hooks": {"postToolUse": shell, "postToolUseFailure": shell, "sessionStart": start},
+        }
+    hooks = [{"type": "command", "command": command, "timeout": 10_000 if agent == "gemini" else 10}]
+    tool = "run_shell_command" if agent == "gemini" else "Bash"
+    after = [{"matcher": f"{tool}|.*composeVibePrompt", "hooks": hooks}]
+    events = {
+        "claude": {"PostToolUse": after, "PostToolUseFailure": after},
+        "codex": {"PostToolUse": after},
+        "gemini": {"AfterTool": after},
+    }
+    return {"hooks": {**events[agent], "SessionStart": [{"hooks": hooks}]}}
