@@ -1,0 +1,190 @@
+"""The embedding model: loaded in the background, and never trusted with text that it can't read."""
+
+from __future__ import annotations
+
+import json
+import logging
+import re
+import threading
+import time
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from django.conf import settings
+
+from common.errors import Unavailable
+from common.terms import UNSPACED
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+
+logger = logging.getLogger(__name__)
+
+State = Literal["ready", "loading", "unavailable"]
+
+ENGLISH = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# Time grows with the tokens embedded, and keywords cover the rest of a text.
+TOKEN_CAP = 128
+QUERY_CHARACTERS = 300
+BATCH = 4
+PATIENCE_SECONDS = 30.0
+RETRY_SECONDS = (2.0, 60.0)
+
+_ONNX_FILES = ("model_quantized.onnx", "model_optimized.onnx", "model.onnx")
+_CHINESE_PROBE = "订单导出时内存溢出"
+_LATIN = re.compile("[A-Za-z\u00c0-\u024f]")
+_OTHER_ALPHABETS = re.compile("[\u0370-\u1cff]")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+
+
+class _Model:
+    """One model's life in this process: a thread tries to load it until it is there."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.engine: Any = None
+        self.multilingual = False
+        self.started: float | None = None
+        self.tried = threading.Event()
+        self.trouble = ""
+
+    def keep_loading(self, threads: int | None) -> None:
+        pause, longest = RETRY_SECONDS
+        while True:
+            try:
+                engine = _open(self.source, threads)
+                tokenizer = engine.model.tokenizer
+                tokenizer.enable_truncation(max_length=TOKEN_CAP)
+                known = tokenizer.decode(tokenizer.encode(_CHINESE_PROBE).ids)
+                self.multilingual = all(character in known for character in _CHINESE_PROBE)
+                list(engine.embed(["warm up"]))
+                self.engine, self.trouble = engine, ""
+                return
+            except Exception as error:
+                if not self.trouble:
+                    logger.warning("Searching by keywords until %s loads: %s", self.source, error)
+                self.trouble = str(error) or type(error).__name__
+            finally:
+                self.tried.set()
+            time.sleep(pause)
+            pause = min(pause * 2, longest)
+
+
+_model_named = cache(_Model)
+_starting = threading.Lock()
+
+
+def name() -> str:
+    """The configured model's name or folder. Vectors are stored with it."""
+    return settings.EMBEDDING_MODEL or (MULTILINGUAL if settings.VIBE_LANGUAGE == "zh-hans" else ENGLISH)
+
+
+def start(threads: int | None = 1) -> None:
+    """Begin loading, once. One thread suits queries, which must not wait for a core that an import holds."""
+    with _starting:
+        model = _model_named(name())
+        if model.started is None:
+            model.started = time.monotonic()
+            threading.Thread(target=model.keep_loading, args=(threads,), name="embedder", daemon=True).start()
+
+
+def wait(patience: float = PATIENCE_SECONDS) -> bool:
+    """Load for bulk work, on every core, and say if the model is ready. A slow download is awaited once."""
+    start(threads=None)
+    model = _model_named(name())
+    model.tried.wait(max(0.0, (model.started or 0.0) + patience - time.monotonic()))
+    return model.engine is not None
+
+
+def state() -> State:
+    model = _model_named(name())
+    if model.engine is not None:
+        return "ready"
+    return "unavailable" if model.started is None or model.tried.is_set() else "loading"
+
+
+def trouble() -> str:
+    """Why the last try to load the model failed."""
+    return _model_named(name()).trouble
+
+
+def multilingual() -> bool:
+    return _model_named(name()).multilingual
+
+
+def foreign_share(text: str) -> float:
+    """How much of the text is in scripts other than Latin. A Han character says as much as three letters."""
+    if text.isascii():
+        return 0.0
+    foreign = 3 * len(_UNSPACED.findall(text)) + len(_OTHER_ALPHABETS.findall(text))
+    return foreign / (foreign + len(_LATIN.findall(text)) or 1)
+
+
+def can_read(text: str) -> bool:
+    """An English model turns other scripts into unknown tokens, and then all such texts look alike."""
+    return bool(text.strip()) and (multilingual() or foreign_share(text) < 0.2)
+
+
+def embed(texts: Sequence[str]) -> ndarray:
+    """One unit vector per text, in rows. The row of a text that the model can't read is all zeros."""
+    return _embed(_model_named(name()), texts)
+
+
+def embed_query(text: str) -> ndarray | None:
+    """A task's unit vector, or None while the model is away or when it can't read the task."""
+    model = _model_named(name())
+    opening = text.strip()[:QUERY_CHARACTERS]
+    return _remembered(model, opening) if model.engine is not None and can_read(opening) else None
+
+
+@lru_cache(maxsize=32)
+def _remembered(model: _Model, text: str) -> ndarray:
+    return _embed(model, [text])[0]
+
+
+def _embed(model: _Model, texts: Sequence[str]) -> ndarray:
+    import numpy as np
+
+    if model.engine is None:
+        raise Unavailable(model.trouble or model.source)
+    vectors = np.zeros((len(texts), model.engine.embedding_size), dtype=np.float32)
+    # The tokenizer refuses lone surrogates, and would read a whole text before cutting it.
+    openings = [text[: TOKEN_CAP * 8].encode(errors="ignore").decode() for text in texts]
+    readable = [at for at, text in enumerate(openings) if can_read(text)]
+    # fastembed sorts by length, so a batch holds little padding.
+    embedded = model.engine.embed([openings[at] for at in readable], batch_size=BATCH)
+    for at, vector in zip(readable, embedded, strict=True):
+        vectors[at] = vector / np.linalg.norm(vector)
+    return vectors
+
+
+def _open(source: str, threads: int | None) -> Any:
+    """fastembed looks in its cache first, so a model that is there costs no request."""
+    folder = Path(source).expanduser()
+    options: dict[str, Any] = {"cache_dir": str(settings.MODEL_CACHE_DIR), "threads": threads}
+    if folder.is_dir() or folder.is_absolute():
+        weights = [
+            path for file in _ONNX_FILES for path in (file, f"onnx/{file}") if (folder / path).exists()
+        ]
+        if not weights:
+            raise FileNotFoundError(f"{folder} holds none of {', '.join(_ONNX_FILES)}")
+        shape = json.loads((folder / "config.json").read_bytes())
+        _register(source, weights[0], shape["hidden_size"])
+        options["specific_model_path"] = str(folder)
+    elif source == ENGLISH:
+        _register(source, "onnx/model_quantized.onnx", 384)
+
+    from fastembed import TextEmbedding
+
+    return TextEmbedding(source, **options)
+
+
+@cache
+def _register(source: str, weights: str, size: int) -> None:
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    TextEmbedding.add_custom_model(source, PoolingType.MEAN, False, ModelSource(hf=source), size, weights)
