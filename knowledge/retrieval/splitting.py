@@ -1,0 +1,98 @@
+"""Cuts Markdown into pieces that each make sense alone: under their headings, tables under their header."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+from semantic_text_splitter import MarkdownSplitter
+
+# In UTF-8 bytes, so that a Han character counts three, about what it says.
+PIECE_BYTES = 800
+HEADING_CHARACTERS = 120
+HEADER_CHARACTERS = 2000
+
+_BLOCKS = MarkdownIt("commonmark").disable(["inline", "reference", "html_block"])
+_DELIMITER_ROW = re.compile(r"[ |:-]+")
+_HEADING_LINES = re.compile(r"\A(?:#{1,6} .*\n+)+")
+_MARKUP = re.compile(r"https?://\S+|\]\([^\s()]{0,200}\)|[^\w\s.,，。]+|_|\.(?=\S)")
+
+
+@dataclass(frozen=True)
+class Piece:
+    heading: str
+    text: str
+
+
+def split(markdown: str) -> list[Piece]:
+    pieces = []
+    for path, lines in _sections(markdown):
+        for stretch in _stretches(lines):
+            pieces += [Piece(" > ".join(path), text) for text in stretch]
+    return pieces
+
+
+def _sections(markdown: str) -> Iterator[tuple[list[str], list[str]]]:
+    """Each heading's path and lines. A heading with no text of its own stays with the next section."""
+    lines = re.split(r"\r\n?|\n", markdown)
+    path: dict[int, str] = {}
+    start = body = 0
+    for token, inline in pairwise(_BLOCKS.parse(markdown)):
+        if token.type == "heading_open" and token.level == 0 and token.map:
+            if any(line.strip() for line in lines[body : token.map[0]]):
+                yield list(path.values()), lines[start : token.map[0]]
+                start = token.map[0]
+            depth, body = int(token.tag[1]), token.map[1]
+            path = {above: name for above, name in path.items() if above < depth}
+            path[depth] = " ".join(inline.content.split())[:HEADING_CHARACTERS]
+    yield list(path.values()), lines[start:]
+
+
+def _stretches(lines: list[str]) -> Iterator[list[str]]:
+    """Split a section in stretches that end where a line's own hash says so.
+
+    Packing from the top alone would let one edit move every later cut, and each piece be embedded again.
+    """
+    start = size = 0
+    headers = _table_headers(lines)
+    for at, line in enumerate(lines):
+        if size > 6 * PIECE_BYTES and line:
+            odds = 128 if lines[at - 1] else 8
+            if zlib.crc32(line.encode()) % odds == 0 or size > 100 * PIECE_BYTES:
+                yield _pack(lines[start:at], headers[start:at])
+                start, size = at, 0
+        size += len(line) + 1
+    yield _pack(lines[start:], headers[start:])
+
+
+def _table_headers(lines: list[str]) -> list[str]:
+    """For each line, the two header lines of the table whose body it is in, or nothing."""
+    headers, header = [], ""
+    for above, line in pairwise(["", *lines]):
+        header = header if "|" in line else ""
+        headers.append(header)
+        if not header and "|" in above and "|" in line and "-" in line and _DELIMITER_ROW.fullmatch(line):
+            header = f"{above}\n{line}\n" if len(above + line) <= HEADER_CHARACTERS else ""
+    return headers
+
+
+def _pack(lines: list[str], headers: list[str]) -> list[str]:
+    text = "\n".join(lines)
+    capacity = PIECE_BYTES * len(text) // (len(text.encode()) or 1) or PIECE_BYTES
+    spans: list[tuple[int, int]] = []
+    for start, piece in MarkdownSplitter(capacity).chunk_indices(text):
+        end = start + len(piece)
+        # A scrap, such as a heading or a fence's opening line, says nothing alone.
+        if spans and min(spans[-1][1] - spans[-1][0], len(piece)) < capacity // 5:
+            start = spans.pop()[0] if end - spans[-1][0] < capacity * 1.4 else start
+        spans.append((start, end))
+    return [headers[text.count("\n", 0, start)] + text[start:end] for start, end in spans]
+
+
+def gist(title: str, piece: Piece) -> str:
+    """What the model reads of a piece: its place, then its words. Marks and addresses only cost tokens."""
+    names = dict.fromkeys([title, *piece.heading.split(" > ")])
+    body = _HEADING_LINES.sub("", piece.text[: 2 * PIECE_BYTES])
+    return " ".join(_MARKUP.sub(" ", f"{', '.join(filter(None, names))}. {body}").split())
