@@ -1,0 +1,155 @@
+"""Markdown to sanitised HTML, with heading ids, a contents list and highlighted code."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+from urllib.parse import unquote
+
+import nh3
+import pygments
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from mdit_py_plugins.admon import admon_plugin
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+from pygments.token import STANDARD_TYPES
+from pygments.util import ClassNotFound
+
+# The prefix keeps a document's headings from taking the ids of the page around it.
+ID_PREFIX = "h-"
+# Lexers backtrack, so only this much of a document's code is coloured.
+HIGHLIGHTED_BLOCK, HIGHLIGHTED_TOTAL = 10_000, 100_000
+
+HEADINGS = {f"h{level}" for level in range(1, 7)}
+TAGS = nh3.ALLOWED_TAGS - {"img", "area", "map", "nav", "header", "footer"}
+DROPPED_TAGS = {"img", "font", "picture", "source"}
+ATTRIBUTES = {
+    "a": {"href", "title"},
+    "ol": {"start"},
+    **{cell: {"align", "colspan", "rowspan"} for cell in ("td", "th")},
+    **{heading: {"id"} for heading in HEADINGS},
+}
+CLASSES = {
+    "span": {*STANDARD_TYPES.values(), "image"},
+    "pre": {"highlight"},
+    "div": {"admonition", "note", "tip", "info", "warning", "danger"},
+    "p": {"admonition-title"},
+}
+TAG_START = re.compile(r"<(/?)([A-Za-z][\w-]*)")
+
+Linker = Callable[[str], str | None]
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    text: str
+    id: str
+
+
+@dataclass(frozen=True)
+class Rendered:
+    html: SafeString
+    contents: tuple[Heading, ...]
+
+
+def heading_id(text: str) -> str:
+    """The id of the first heading with this text: GitHub's slug, so that imported links still land."""
+    return ID_PREFIX + re.sub(r"[^\w\- ]", "", text.strip().lower()).replace(" ", "-")
+
+
+def render(text: str, link: Linker | None = None) -> Rendered:
+    """`link` is given the path of each relative link, and answers its address or None to unlink it."""
+    env: dict[str, Any] = {"highlight": HIGHLIGHTED_TOTAL}
+    tokens = _parser.parse(text, env)
+    contents = _name_headings(tokens)
+
+    def vet(_tag: str, attribute: str, value: str) -> str | None:
+        if attribute == "id":
+            return value if value.startswith(ID_PREFIX) else None
+        return _address(value, link) if attribute == "href" else value
+
+    html = nh3.clean(
+        _parser.renderer.render(tokens, _parser.options, env),
+        tags=TAGS,
+        attributes=ATTRIBUTES,
+        allowed_classes=CLASSES,
+        attribute_filter=vet,
+        url_schemes={"http", "https", "mailto"},
+    )
+    return Rendered(mark_safe(html), contents)
+
+
+def _address(href: str, link: Linker | None) -> str | None:
+    if re.match(r"(?i)https?://|mailto:", href):
+        return href
+    path, _, fragment = href.partition("#")
+    fragment = fragment and "#" + heading_id(unquote(fragment))
+    if not path:
+        return fragment
+    page = link(unquote(path.partition("?")[0])) if link else None
+    return page and page + fragment
+
+
+def _name_headings(tokens: list[Token]) -> tuple[Heading, ...]:
+    seen: Counter[str] = Counter()
+    headings = []
+    for index, token in enumerate(tokens):
+        if token.type == "heading_open":
+            parts = tokens[index + 1].children or []
+            text = "".join(part.content for part in parts if part.type in ("text", "code_inline")).strip()
+            first = heading_id(text)
+            token.attrs["id"] = unique = f"{first}-{seen[first]}" if seen[first] else first
+            seen[first] += 1
+            headings.append(Heading(int(token.tag[1]), text, unique))
+    return tuple(headings)
+
+
+def _code(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, env: dict[str, Any]) -> str:
+    code, language = tokens[index].content, re.split(r"[^\w+#-]", tokens[index].info.strip())[0]
+    body = escape(code)
+    if language and len(code) <= min(HIGHLIGHTED_BLOCK, env["highlight"]):
+        try:
+            body = pygments.highlight(code, get_lexer_by_name(language), HtmlFormatter(nowrap=True))
+            env["highlight"] -= len(code)
+        except ClassNotFound:
+            # Looking for an unknown lexer scans the installed plugins, which is as dear as a block.
+            env["highlight"] -= HIGHLIGHTED_BLOCK
+    return f'<pre class="highlight"><code>{body}</code></pre>\n'
+
+
+def _raw_html(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    """Shows unknown tags as text, or the sanitiser would turn `List<String>` into `List`."""
+    return TAG_START.sub(
+        lambda tag: tag[0] if tag[2].lower() in TAGS or tag[2].lower() in DROPPED_TAGS else escape(tag[0]),
+        tokens[index].content,
+    )
+
+
+def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    """Pictures are not stored, and loading one from elsewhere would tell its host who is reading."""
+    source = str(tokens[index].attrs["src"])
+    label = tokens[index].content or source.rpartition("/")[2][:80]
+    return f'<a href="{escape(source)}"><span class="image">{escape(label)}</span></a>'
+
+
+def _cell(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    """Aligns by attribute, since the pages' content security policy forbids inline styles."""
+    side = str(tokens[index].attrs.get("style", "")).removeprefix("text-align:")
+    return f'<{tokens[index].tag} align="{side}">' if side else f"<{tokens[index].tag}>"
+
+
+_parser = MarkdownIt("commonmark").enable(["table", "strikethrough"]).use(admon_plugin)
+for _name, _rule in {
+    "fence": _code,
+    "html_block": _raw_html,
+    "html_inline": _raw_html,
+    "image": _image,
+    "td_open": _cell,
+    "th_open": _cell,
+}.items():
+    _parser.add_render_rule(_name, _rule)

@@ -1,0 +1,1 @@
+"""Files of every kind, read into Markdown. Nothing here touches the database."""

@@ -1,0 +1,127 @@
+"""The child process that turns HTML, tables, office files and PDFs into Markdown.
+
+`python -m knowledge.readers.converters KIND SECONDS` reads a file on standard input and writes
+Markdown to standard output, or exits with a `Trouble`. It imports no Django, so that it starts fast.
+"""
+
+import contextlib
+import re
+import signal
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from enum import IntEnum
+from itertools import product
+from typing import Any
+
+from knowledge import limits
+from knowledge.readers.kinds import Kind
+from knowledge.readers.tables import Grid, tidy
+
+# The share of a PDF's letters that its structured reading must keep to be preferred.
+FAITHFUL = 0.97
+
+
+class Trouble(IntEnum):
+    ENCRYPTED = 10
+    DAMAGED = 11
+    SCANNED = 12
+    TOO_MANY_PAGES = 13
+    TOO_COMPLEX = 14
+
+
+def from_html(data: bytes) -> str:
+    import html_to_markdown
+
+    options = html_to_markdown.ConversionOptions(
+        compact_tables=True, include_document_structure=True, inline_data_media="alt_text_only"
+    )
+    result = html_to_markdown.convert(data.decode(), options)
+    grids = [
+        Grid(
+            table.grid.rows,
+            {
+                (cell.row + down, cell.col + across): (cell.row, cell.col)
+                for cell in table.grid.cells
+                for down, across in product(range(min(cell.row_span, table.grid.rows)), range(cell.col_span))
+            },
+        )
+        for table in result.tables
+    ]
+    return tidy(result.content or "", grids)
+
+
+def from_table(data: bytes) -> str:
+    import anydoc
+
+    return tidy(anydoc.to_markdown_bytes(re.sub(rb'\A"?sep=.\W*?\n', b"", data), "csv"))
+
+
+def from_office(data: bytes) -> str:
+    import anydoc
+
+    try:
+        # The content names the format, since a .doc is often a renamed .docx or RTF.
+        return tidy(anydoc.to_markdown_bytes(data, ocr="reject"), _grids(anydoc.to_document(data).blocks))
+    except anydoc.EncryptedError:
+        sys.exit(Trouble.ENCRYPTED)
+    except anydoc.ResourceLimitError:
+        sys.exit(Trouble.TOO_COMPLEX)
+    except anydoc.ConvertError:
+        # Office wraps an encrypted file in an OLE container, which names no format.
+        sys.exit(Trouble.ENCRYPTED if "EncryptedPackage".encode("utf-16-le") in data else Trouble.DAMAGED)
+
+
+def _grids(blocks: list[Any]) -> Iterator[Grid]:
+    for table in (block.table for block in blocks if block.table):
+        covered = {
+            (row, column): (slot.origin_row, slot.origin_col)
+            for row, slots in enumerate(table.grid)
+            for column, slot in enumerate(slots)
+            if slot.kind == "covered"
+        }
+        yield Grid(len(table.grid), covered)
+
+
+def from_pdf(data: bytes) -> str:
+    """PDFium reads every font but no structure; anydoc finds headings and tables but misses some fonts."""
+    import anydoc
+    import pypdfium2
+
+    try:
+        pdf = pypdfium2.PdfDocument(data)
+        if len(pdf) > limits.PDF_PAGES:
+            sys.exit(Trouble.TOO_MANY_PAGES)
+        plain = "\n\n".join(page.get_textpage().get_text_bounded() for page in pdf)
+    except pypdfium2.PdfiumError as error:
+        locked = error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
+        sys.exit(Trouble.ENCRYPTED if locked else Trouble.DAMAGED)
+    letters = Counter(filter(str.isalpha, plain))
+    if not letters:
+        sys.exit(Trouble.SCANNED)
+    with contextlib.suppress(anydoc.ConvertError):
+        structured = anydoc.to_markdown_bytes(data, "pdf", ocr="reject")
+        if (letters & Counter(structured)).total() >= FAITHFUL * letters.total():
+            return tidy(structured)
+    # PDFium marks a hyphen that only broke a word at the end of a line.
+    return plain.replace("\x02", "").replace("\ufffe", "")
+
+
+CONVERTERS = {Kind.HTML: from_html, Kind.TABLE: from_table, Kind.OFFICE: from_office, Kind.PDF: from_pdf}
+
+
+def _limit_self(seconds: int) -> None:
+    """The alarm ends a stuck converter even when the worker that would have killed it is gone."""
+    if sys.platform != "win32":
+        import resource
+
+        signal.alarm(seconds + 1)
+        with contextlib.suppress(ValueError, OSError):  # A lower limit is in force, or macOS has none.
+            resource.setrlimit(resource.RLIMIT_DATA, (limits.CONVERSION_MEMORY_BYTES,) * 2)
+
+
+if __name__ == "__main__":
+    _limit_self(int(sys.argv[2]))
+    markdown = CONVERTERS[Kind[sys.argv[1]]](sys.stdin.buffer.read())
+    # One character over the limit is enough for the parent to refuse it.
+    sys.stdout.buffer.write(markdown[: limits.TEXT_CHARACTERS + 1].encode(errors="replace"))

@@ -1,0 +1,130 @@
+"""One file's bytes to a title and redacted Markdown, or a refusal that says what to do."""
+
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from common.redaction import redact
+from common.text import storable
+from django.utils.translation import gettext as _
+
+from common.decoding import decode
+from common.errors import Refused
+from knowledge import limits
+from knowledge.readers import titles
+from knowledge.readers.converters import CONVERTERS, Trouble
+from knowledge.readers.kinds import Kind, ending_of, kind_of
+
+CONVERTER_COMMAND = [sys.executable, "-P", "-m", "knowledge.readers.converters"]
+COLOURS = re.compile(r"\x1b\[[0-9;]{0,20}m")
+UNPRINTABLE = re.compile(r"[\x01-\x08\x0e-\x1f\ufffd]")
+# Above this share of unprintable characters, a file isn't text.
+BINARY_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Extracted:
+    title: str
+    text: str
+    had_secrets: bool
+
+
+def needs_converter(filename: str) -> bool:
+    return kind_of(filename) in CONVERTERS
+
+
+def extract(filename: str, data: bytes) -> Extracted:
+    # A file of an unknown kind is source code if it is text at all.
+    kind = kind_of(filename) or Kind.SOURCE
+    if not data:
+        raise Refused(_("The file is empty. Add its text and upload it again."))
+    if kind in (Kind.OFFICE, Kind.PDF):
+        source, text = "", _convert(kind, data)
+    else:
+        source = _text_of(data, kind)
+        text = _convert(kind, source.encode()) if kind in CONVERTERS and source.strip() else source
+    if len(text) > limits.TEXT_CHARACTERS:
+        raise _too_long()
+
+    clean = redact(text)
+    # Conversion drops scripts and comments, but whoever downloads the original gets them.
+    had_secrets = clean != text or (kind in CONVERTERS and redact(source) != source)
+    path = PurePosixPath(filename)
+    title, body = (path.name, clean) if kind is Kind.SOURCE else titles.split(clean)
+    if not re.search(r"[^\W_]", body):
+        raise Refused(
+            _("No text was found in the file. If it holds only pictures, run OCR on it or type the text in.")
+        )
+    if kind is Kind.SOURCE:
+        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", body)), default=0))
+        body = f"{fence}{ending_of(filename).replace('`', '')}\n{body.rstrip()}\n{fence}"
+    return Extracted((title or path.stem)[: limits.TITLE_CHARACTERS], body.strip("\n").rstrip(), had_secrets)
+
+
+def _text_of(data: bytes, kind: Kind) -> str:
+    # No encoding takes more than four bytes a character. HTML may be mostly markup.
+    if kind is not Kind.HTML and len(data) > 4 * limits.TEXT_CHARACTERS:
+        raise _too_long()
+    text = COLOURS.sub("", decode(data))
+    printable = UNPRINTABLE.sub("", text)
+    if len(text) - len(printable) > max(2, BINARY_SHARE * len(text)) or text.startswith("%PDF-"):
+        raise Refused(
+            _(
+                "This is not a text file, or not a kind that can be read. Save it as Markdown, text, "
+                "HTML, PDF, docx, pptx, xlsx or CSV, with the extension that fits."
+            )
+        )
+    return _plain_lines(printable)
+
+
+def _plain_lines(text: str) -> str:
+    return storable(text).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _too_long() -> Refused:
+    return Refused(
+        _("The text is longer than %(limit)s characters. Split it into smaller files.")
+        % {"limit": f"{limits.TEXT_CHARACTERS:,}"}
+    )
+
+
+def _convert(kind: Kind, data: bytes) -> str:
+    """Converters are native code that a bad file can hang or crash, so each gets a process of its own."""
+    try:
+        child = subprocess.run(
+            [*CONVERTER_COMMAND, kind.name, str(limits.CONVERSION_SECONDS)],
+            input=data,
+            capture_output=True,
+            timeout=limits.CONVERSION_SECONDS,
+            env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])},
+        )
+    except subprocess.TimeoutExpired:
+        raise Refused(
+            _("Converting the file took more than %(seconds)d seconds. Split it, or save it as Markdown.")
+            % {"seconds": limits.CONVERSION_SECONDS}
+        ) from None
+    if child.returncode:
+        raise Refused(_explain(child.returncode))
+    return _plain_lines(UNPRINTABLE.sub("", child.stdout.decode()))
+
+
+def _explain(exit_code: int) -> str:
+    reasons: dict[int, str] = {
+        Trouble.ENCRYPTED: _("The file is encrypted. Remove its password and upload it again."),
+        Trouble.DAMAGED: _(
+            "The file is damaged, cut short, or not what its extension says. "
+            "Open it, save a new copy and upload that."
+        ),
+        Trouble.SCANNED: _("The PDF has no text; it is probably a scan. Run OCR on it and upload it again."),
+        Trouble.TOO_MANY_PAGES: _("The PDF has more than %(limit)d pages. Split it into smaller files.")
+        % {"limit": limits.PDF_PAGES},
+        Trouble.TOO_COMPLEX: _(
+            "The file unpacks to more than can be converted. Split it into smaller files."
+        ),
+    }
+    return reasons.get(exit_code) or _(
+        "The converter crashed on this file. Save a new copy, or save it as Markdown, and upload that."
+    )
