@@ -1,0 +1,50 @@
+"""Joins the modules of `client/` into the one readable file that the server hands out."""
+
+from pathlib import Path
+
+# A module is compiled only when it is imported, which keeps a hook's start short.
+_FRAME = """\
+#!/usr/bin/env python3
+\"""The Vibe Factory client. It needs Python 3.9 and git: run `python3 vibe --help`.\"""
+
+import sys
+
+# Python looks for modules beside a script first, and this one may lie in any project's folder.
+if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
+    del sys.path[0]
+
+from importlib.machinery import ModuleSpec
+
+MODULES = {}
+
+%s
+
+class Importer:
+    def find_spec(self, name, path=None, target=None):
+        return ModuleSpec(name, self, is_package=name == "vibe") if name in MODULES else None
+
+    def create_module(self, spec):
+        return None
+
+    def exec_module(self, module):
+        exec(compile(MODULES[module.__name__], module.__name__, "exec"), vars(module))
+
+
+if __name__ == "__main__":
+    sys.meta_path.insert(0, Importer())
+    import vibe.server
+
+    vibe.server.ORIGIN = %a
+    import vibe.cli
+
+    sys.exit(vibe.cli.main())
+"""
+
+
+def bundle(url: str) -> str:
+    """The client's text. It calls `url` unless it is told another address."""
+    modules = []
+    for path in sorted(Path(__file__).with_name("client").glob("*.py")):
+        name = f"vibe.{path.stem}".removesuffix(".__init__")
+        modules.append(f"MODULES[\"{name}\"] = r'''\n{path.read_text('utf-8')}'''\n")
+    return _FRAME % ("\n".join(modules), url.rstrip("/"))

@@ -1,0 +1,80 @@
+"""The command line. A command's module is loaded only when it runs, since hooks run at every step."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+
+from .server import Problem
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="vibe", description="The Vibe Factory client. Its token is VIBE_TOKEN."
+    )
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, module: str, summary: str, function: str = "") -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        sub.set_defaults(module=module, function=function or name)
+        sub.add_argument("--url", help="the server; default: the one connected, or VIBE_URL, or this file's")
+        return sub
+
+    sub = command("connect", "connect", "set up a coding agent in this repository")
+    sub.add_argument("agent", choices=["claude", "cursor", "vscode", "codex", "gemini"])
+    sub.add_argument("--hooks", action="store_true", help="also record the agent's commands through hooks")
+    sub.add_argument("--language", choices=["en", "zh-hans"], help="of the snippet; default: the line's")
+
+    run = command("run", "run", "run a command, record the attempt, and print the rules for its error")
+    run.add_argument("--fix", default="", metavar="SENTENCE", help="what changed since the last try")
+    run.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND")
+    fix = command("fix", "run", "say in a sentence what fixed the last failure")
+    fix.add_argument("sentence", nargs="+")
+    for sub in (run, fix):
+        task = os.environ.get("VIBE_TASK", "")
+        sub.add_argument("--task", default=task, help="a run id or your own; default: the active run")
+    command("send", "run", "send the attempts that wait in .vibe_log/")
+
+    gate = command("gate", "gate", "exit with 0 only if the commit's run is passed and verified")
+    gate.add_argument("--stage", help="look no further than this stage")
+    check = command("check", "gate", "report a check's result for the commit's run; needs a ci token")
+    check.add_argument("stage", help="the key of the stage that waits for the check")
+    check.add_argument("verdict", choices=["passed", "failed"])
+    check.add_argument("--link", default="", help="the address of the CI job")
+    for sub in (gate, check):
+        sub.add_argument("--commit", default="HEAD", help="default: HEAD")
+        sub.add_argument("--since", metavar="BASE", help="take the runs of every commit after BASE")
+        sub.add_argument("--run", help="take this run, whatever the trailers say")
+
+    sub = command("push", "push", "bring a knowledge base up to a file, a folder or a repository's docs")
+    sub.add_argument("base")
+    sub.add_argument("path")
+    sub.add_argument("--prune", action="store_true", help="archive the documents that are gone")
+    sub.add_argument("--wait", type=float, default=300, metavar="SECONDS", help="for indexing; default: 300")
+
+    sub = command("eval", "evaluate", "try the evaluation cases with and without the rules", "evaluate")
+    sub.add_argument("--agent", required=True, help="a shell command; gets the prompt on standard input")
+    sub.add_argument("--label", default="", help="names the agent; results compare within one label")
+    sub.add_argument("--case", action="append", default=[], help="only this case, by name or id; repeatable")
+    sub.add_argument("--timeout", type=float, default=1800, metavar="SECONDS", help="for each command")
+    sub.add_argument("--accept", metavar="DIGEST", help="agree to the commands that have this digest")
+    sub.add_argument("--yes", action="store_true", help="agree to whatever commands the server gives")
+    return top
+
+
+def main() -> int:
+    if sys.argv[1:2] == ["hook"]:
+        # Ahead of the parser, whose exit code for a mistake would block the agent.
+        from .hook import hook
+
+        return hook("".join(sys.argv[2:3]))
+    args = parser().parse_args()
+    try:
+        return getattr(importlib.import_module(f".{args.module}", __package__), args.function)(args)
+    except (Problem, OSError) as problem:
+        print(f"vibe: {problem}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

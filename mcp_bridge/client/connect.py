@@ -1,0 +1,161 @@
+"""`vibe connect`: merges Vibe Factory into an agent's settings, and keeps the token out of the repository."""
+
+from __future__ import annotations
+
+import contextlib
+import getpass
+import json
+import os
+import re
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from .agents import AGENTS, CODEX_TABLE, SERVER, SNIPPET, hook_settings, mcp_settings, settings_for
+from .private import HOME, write_private
+from .server import Away, Problem, Server, find_server, save_login
+from .worktree import Worktree
+
+BEGIN, END = "<!-- vibefactory -->", "<!-- /vibefactory -->"
+_SNIPPET = re.compile(f"{BEGIN}.*?{END}\n?", re.DOTALL)
+_CODEX = re.compile(rf"""^\[mcp_servers\.["']?{SERVER}["']?\].*\n?(?:\n*(?![ \t]*\[).+\n?)*""", re.MULTILINE)
+_JSON_EXTRAS = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_JSON_COMMAS = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])', re.DOTALL)
+
+
+class Edit:
+    """One file of the repository. Bytes that aren't ours, line ends included, stay as they are."""
+
+    def __init__(self, root: Path, name: str) -> None:
+        self.name, self.path = name, root / name
+        if not self.path.resolve().is_relative_to(root):
+            raise Problem(f"{name} is a link that leads out of the repository")
+        self.original = self.path.read_bytes() if self.path.exists() else b""
+        if b"\0" in self.original:
+            raise Problem(f"{name} is not UTF-8; save it as UTF-8 and try again")
+        self.text = self.original.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+        self.before = self.text
+        self.loses_comments = False
+
+    def put(self, place: re.Pattern[str], block: str) -> None:
+        text, found = place.subn(lambda _: block, self.text, count=1)
+        self.text = text if found else f"{text.rstrip()}\n\n{block}".lstrip("\n")
+
+    def load(self) -> dict[str, Any]:
+        plain = _JSON_EXTRAS.sub(lambda found: found[1] or "", self.text)
+        self.loses_comments = self.loses_comments or plain != self.text
+        try:
+            settings = json.loads(_JSON_COMMAS.sub(lambda found: found[1] or "", plain).strip() or "{}")
+        except ValueError as error:
+            raise Problem(f"{self.name} is not valid JSON ({error}); nothing was changed") from error
+        if not isinstance(settings, dict):
+            raise Problem(f"{self.name} should hold a JSON object; nothing was changed")
+        return settings
+
+    def dump(self, settings: dict[str, Any]) -> None:
+        if settings != self.load():
+            self.text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
+
+    def merged(self, theirs: Any, ours: Any, key: str = "") -> Any:
+        if theirs is None or not isinstance(ours, (dict, list)):
+            return ours
+        if type(theirs) is not type(ours):
+            raise Problem(f"{key} in {self.name} has an unexpected form; nothing was changed")
+        if isinstance(ours, list):
+            return theirs + [item for item in ours if item not in theirs]
+        return {**theirs, **{name: self.merged(theirs.get(name), ours[name], name) for name in ours}}
+
+    def merge(self, ours: dict[str, Any]) -> None:
+        self.dump(self.merged(self.load(), ours))
+
+    def save(self) -> str:
+        if self.text == self.before:
+            return f"{self.name} is up to date"
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        text = self.text.replace("\n", "\r\n") if b"\r\n" in self.original else self.text
+        encoding = "utf-8-sig" if self.original.startswith(b"\xef\xbb\xbf") else "utf-8"
+        note = ""
+        if self.loses_comments:
+            copy = HOME / f"{self.name.strip('.').replace('/', '-')}.{os.getpid()}.bak"
+            write_private(copy, self.original.decode(errors="replace"))
+            note = f", without its comments; the old file is {copy}"
+        self.path.write_bytes(text.encode(encoding, "surrogateescape"))
+        return f"wrote {self.name}{note}"
+
+
+def plan(root: Path, key: str, url: str, language: str, hooks: bool) -> list[Edit]:
+    """Every change, made in memory first so that one unreadable file stops them all."""
+    agent = AGENTS[key]
+    if hooks and not agent.hooks_file:
+        raise Problem(f"there are no hooks for {agent.name}; run commands through `vibe run` instead")
+    settings, instructions = Edit(root, agent.settings_file), Edit(root, agent.instructions_file)
+    edits = [settings, instructions]
+    if key != "codex":
+        settings.merge(mcp_settings(key, url))
+    elif re.search(r"(?m)^\s*mcp_servers\s*=", settings.text):
+        raise Problem(f"{settings.name} lists its servers inline; add {CODEX_TABLE} to it by hand")
+    else:
+        ours = settings_for(key, url)
+        table = _CODEX.search(settings.text)
+        options = table[0].splitlines(keepends=True)[1:] if table else []
+        kept = [line for line in options if line.split("=")[0].strip() not in ("url", "bearer_token_env_var")]
+        settings.put(_CODEX, ours + "".join(kept))
+    instructions.put(_SNIPPET, f"{BEGIN}\n{SNIPPET[language]}{END}\n")
+    if hooks:
+        if agent.hooks_file != agent.settings_file:
+            edits.append(Edit(root, agent.hooks_file))
+        next(edit for edit in edits if edit.name == agent.hooks_file).merge(hook_settings(key))
+    return edits
+
+
+def disconnect(root: Path) -> None:
+    """Takes the server and the snippet out of every agent's files, in the copy that a trial works on."""
+    for key, agent in AGENTS.items():
+        with contextlib.suppress(Problem):
+            instructions = Edit(root, agent.instructions_file)
+            instructions.text = _SNIPPET.sub("", instructions.text)
+            instructions.save()
+        with contextlib.suppress(Problem):
+            edit = Edit(root, agent.settings_file)
+            if key == "codex":
+                edit.text = _CODEX.sub("", edit.text)
+            else:
+                settings = edit.load()
+                (settings.get("mcpServers") or settings.get("servers") or {}).pop(SERVER, None)
+                edit.dump(settings)
+            edit.loses_comments = False
+            edit.save()
+
+
+def connect(args: Namespace) -> int:
+    tree = Worktree(Path.cwd())
+    url = args.url or os.environ.get("VIBE_URL")
+    server = find_server(tree.repository, url, need_token=False)
+    if not server.token and sys.stdin.isatty():
+        server.token = getpass.getpass(f"Agent token for {server.url}: ").strip()
+    line = _greet(server)
+    language = args.language or line.get("language", "en")
+    for edit in plan(tree.root, args.agent, server.url, language, args.hooks):
+        print(edit.save())
+    save_login(tree.repository, server)
+    if args.hooks:
+        write_private(HOME / "vibe", Path(sys.argv[0]).read_text("utf-8"))
+        (HOME / "vibe").chmod(0o700)
+    if line:
+        print(f"Connected to {line['name']} at {server.url}.")
+    print("Start your agent with VIBE_TOKEN set to your agent token; VS Code asks for it instead.")
+    return 0
+
+
+def _greet(server: Server) -> dict[str, str]:
+    """Asks for the token's line. A wrong token stops here; a server that is away doesn't."""
+    if not server.token:
+        print("There is no token in VIBE_TOKEN, so the connection wasn't tried.", file=sys.stderr)
+        return {}
+    server.timeout = 10
+    try:
+        return server.call("/hooks/session/", {})["line"]
+    except Away as problem:
+        print(f"vibe: {problem}; writing the settings all the same", file=sys.stderr)
+        return {}

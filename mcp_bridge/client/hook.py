@@ -1,0 +1,60 @@
+"""`vibe hook AGENT`: answers an agent's hook. It never fails, and never blocks the agent."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from .capture import Recorder, advice, on_trial
+from .excerpt import Excerpt
+from .payloads import is_attempt, result_of
+from .server import ORIGIN, find_server, saved_login
+from .worktree import Worktree
+
+
+def hook(agent: str) -> int:
+    try:
+        payload = json.loads(sys.stdin.buffer.read())
+        text = "" if on_trial() else _answer(agent, payload)
+        if text and agent == "cursor":
+            print(json.dumps({"additional_context": text}))
+        elif text:
+            output = {"hookEventName": payload["hook_event_name"], "additionalContext": text}
+            print(json.dumps({"hookSpecificOutput": output}))
+    except Exception as problem:
+        if os.environ.get("VIBE_DEBUG"):
+            print(f"vibe: {problem!r}", file=sys.stderr)
+    return 0
+
+
+def _answer(agent: str, payload: dict[str, Any]) -> str:
+    if payload["hook_event_name"].lower() == "sessionstart":
+        recorder = _recorder(payload)
+        lost = payload.get("source") in ("compact", "resume")
+        return recorder.server.call("/hooks/session/", {**recorder.where(), "recover": lost})["text"]
+    if payload["tool_name"].endswith("composeVibePrompt"):
+        # The prompt names its run before it quotes anything.
+        run = re.search(r"RUN-[0-9A-Z]{6,}", str(payload.get("tool_response") or payload.get("tool_output")))
+        if run:
+            _recorder(payload).began(run[0])
+        return ""
+    command = payload["tool_input"]["command"]
+    result = result_of(agent, payload) if is_attempt(command) else None
+    if result is None:
+        return ""
+    code, output = result
+    duration = payload.get("duration_ms") or payload.get("duration")
+    excerpt = Excerpt(output.encode(errors="replace")).text()
+    return advice(_recorder(payload).record(command, code, excerpt, duration_ms=duration and round(duration)))
+
+
+def _recorder(payload: dict[str, Any]) -> Recorder:
+    tree = Worktree(Path(payload.get("cwd") or (payload.get("workspace_roots") or ["."])[0]))
+    # Never VIBE_URL: a repository's agent settings can set the variables of a hook.
+    url = saved_login(tree.repository).get("url") or ORIGIN
+    conversation = str(payload.get("conversation_id") or payload.get("session_id") or "")
+    return Recorder(tree, find_server(tree.repository, url or "unknown"), conversation[:100])

@@ -1,0 +1,95 @@
+"""Delivers attempts in order, through `.vibe_log/DATE.jsonl` while the server is away."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from .private import opener, private_folder, write_private
+from .server import Away, Refused, Server
+
+# These say that the entry itself is at fault, so that sending it again can't help.
+HOPELESS = (400, 413)
+DAY_LIMIT = 50_000_000
+
+
+def keep(folder: Path, entry: dict[str, Any]) -> None:
+    path = private_folder(folder) / time.strftime("%Y-%m-%d.jsonl")
+    with open(path, "a+b", buffering=0, opener=opener) as file:
+        size = file.seek(0, os.SEEK_END)
+        if size > DAY_LIMIT:
+            raise OSError(f"{path} is full; the attempt wasn't kept")
+        file.seek(max(size - 1, 0))
+        torn = file.read(1) not in (b"", b"\n")
+        file.write(b"\n" * torn + json.dumps(entry).encode() + b"\n")
+
+
+def waiting(folder: Path) -> list[Path]:
+    """The logs still to send. One that came with a clone is readable by all, and isn't this user's."""
+    return sorted(path for path in folder.glob("*.jsonl") if os.name == "nt" or not path.lstat().st_mode & 4)
+
+
+def send(server: Server, entry: dict[str, Any], *, late: bool = False) -> dict[str, Any]:
+    """Sends an entry, which has the field names of `importlog`, under those of REST."""
+    names = {"ts": "at", "session_id": "conversation_id", "code_snippet": "diff", "error_message": "output"}
+    report = {names.get(name, name): value for name, value in entry.items()}
+    return server.call("/hooks/attempt/", {**report, "late": late})
+
+
+def flush(server: Server, folder: Path, seconds: float) -> bool:
+    """Sends what waits, and says whether that was all. By its key, the server counts an entry once."""
+    deadline = time.monotonic() + seconds
+    for path in waiting(folder):
+        # Under another name, nothing more is appended to it. The name still sorts before today's log.
+        claimed = path.with_name(f"{path.name[:10]}.{time.time_ns()}.jsonl") if len(path.stem) == 10 else path
+        try:
+            lines = path.rename(claimed).read_text("utf-8", "replace").splitlines(keepends=True)
+        except FileNotFoundError:
+            continue
+        sent = 0
+        try:
+            for line in lines:
+                if time.monotonic() > deadline:
+                    return False
+                _send_line(server, line)
+                sent += 1
+        finally:
+            if sent == len(lines):
+                claimed.unlink(missing_ok=True)
+            elif sent:
+                write_private(claimed, "".join(lines[sent:]))
+    return True
+
+
+def _send_line(server: Server, line: str) -> None:
+    try:
+        entry = dict(json.loads(line))
+    except (ValueError, TypeError):
+        return  # Torn by a crash or a full disk.
+    try:
+        send(server, entry, late=True)
+    except Refused as refusal:
+        if refusal.status not in HOPELESS:
+            raise
+
+
+def deliver(server: Server, folder: Path, entry: dict[str, Any]) -> dict[str, Any]:
+    """The server's reply. When there is none, the entry waits in the log behind the older ones."""
+    silent = folder / "silent"
+    try:
+        # A server that hangs costs one command its timeout, and not every command of the next minute.
+        if silent.exists() and 0 <= time.time() - silent.stat().st_mtime < 60:
+            raise Away(f"{server.url} didn't answer a moment ago")
+        if not flush(server, folder, seconds=1):
+            raise Away("older attempts are still being sent")
+        return send(server, entry)
+    except (Away, Refused) as problem:
+        if isinstance(problem, Refused) and problem.status in HOPELESS:
+            raise
+        if "timed out" in str(problem):
+            write_private(silent, "")
+        keep(folder, entry)
+        raise Away(f"{problem}; the attempt waits in {folder.name}/") from problem
