@@ -1,5 +1,14 @@
 """Refusals: errors whose message is written for the caller, whichever door they came through."""
 
+import errno
+import logging
+
+from django.core.exceptions import RequestDataTooBig, ValidationError
+from django.db import OperationalError
+from django.utils.translation import gettext as _
+
+log = logging.getLogger(__name__)
+
 
 class Refused(Exception):
     """The request can't be carried out. The message says why, and what to do instead."""
@@ -39,3 +48,20 @@ class Unavailable(Refused):
     """A part that the request needs is away, or the disk is full. The same call may work later."""
 
     status = 503
+
+
+def refusal_for(error: BaseException) -> Refused | None:
+    """The refusal that an error stands for, or None if it is a fault of ours."""
+    match error:
+        case Refused():
+            return error
+        case ValidationError():
+            return Refused(" ".join(error.messages))
+        case RequestDataTooBig():
+            return TooLarge(_("The request is too large. Send less at a time."))
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            return Unavailable(_("The server's disk is full, so nothing was saved. Tell the administrator."))
+        case OperationalError():
+            log.error("The database failed: %s", error)
+            return Unavailable(_("The database is away, busy or out of disk, so nothing was saved. Try again."))
+    return None

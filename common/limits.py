@@ -1,0 +1,26 @@
+"""Limits on what callers send. Each is set well above real use; docs/reference.md lists them."""
+
+from django.utils.translation import gettext as _
+
+from common.errors import TooLarge
+from common.text import storable
+
+# In characters.
+TASK = 100_000
+ARTIFACT = 500_000
+OUTPUT = 10_000_000
+REASON = 10_000
+LABEL = 300
+
+REQUEST_BYTES = 16 * 2**20  # Any request but a file upload.
+CALLS_PER_MINUTE = 12_000  # For each token, in each web process.
+
+
+def bounded(text: str, limit: int, what: str) -> str:
+    """The text, fit to be stored, or a refusal if it is over the limit."""
+    if len(text) > limit:
+        raise TooLarge(
+            _("`%(what)s` has %(size)d characters and the limit is %(limit)d. Send a shorter one.")
+            % {"what": what, "size": len(text), "limit": limit}
+        )
+    return storable(text)

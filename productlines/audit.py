@@ -1,0 +1,18 @@
+"""A line's audit trail."""
+
+from common.redaction import redact
+from common.text import clip
+from productlines.access import Scope
+from productlines.models import AuditEntry
+
+
+def record(scope: Scope, event: str, target: object, detail: str = "") -> None:
+    """`event` is a stable name such as `token.issued`."""
+    AuditEntry.objects.create(
+        line=scope.line,
+        actor=scope.name,
+        via=scope.kind,
+        event=event,
+        target=clip(str(target), 300),
+        detail=redact(str(detail)),
+    )

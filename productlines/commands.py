@@ -1,0 +1,44 @@
+"""Bases for management commands."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from common.errors import NotFound, refusal_for
+from productlines.access import Scope
+from productlines.entry import system_scope
+
+
+class RefusingCommand(BaseCommand):
+    """Prints a refusal as one line, with no traceback."""
+
+    requires_system_checks: Any = []
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except Exception as error:
+            if refusal := refusal_for(error):
+                raise CommandError(str(refusal)) from error
+            if isinstance(error, OSError) and error.filename:
+                raise CommandError(f"{error.filename}: {error.strerror}") from error
+            raise
+
+
+class LineCommand(RefusingCommand):
+    """Takes a line's slug as its first argument. Subclasses implement `run`."""
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("line", help="the product line's slug")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        slug = options.pop("line")
+        try:
+            scope = system_scope(slug)
+        except NotFound:
+            raise CommandError(f"There is no line '{slug}'. Create it with `addline`.") from None
+        self.run(scope, **options)
+
+    def run(self, scope: Scope, **options: Any) -> None:
+        raise NotImplementedError

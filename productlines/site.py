@@ -1,0 +1,28 @@
+"""The admin site, which a line's owners reach without being staff."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+from unfold.sites import UnfoldAdminSite
+
+from productlines.access import Action
+from productlines.entry import actor_of
+
+
+class OwnersSite(UnfoldAdminSite):
+    def has_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_active and (actor_of(request).everywhere or bool(actor_of(request).lines(Action.CURATE)))
+
+    def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        """There is one sign-in page, and it is throttled."""
+        if request.user.is_authenticated and not self.has_permission(request):
+            raise PermissionDenied(_("The admin is for the owners of a line."))
+        return redirect_to_login(request.GET.get("next", "/admin/"), settings.LOGIN_URL)
+
+    def get_urls(self) -> list[Any]:
+        # /admin/r/ looks up a row of any model, with no permission check.
+        return [url for url in super().get_urls() if getattr(url, "name", None) != "view_on_site"]

@@ -1,0 +1,134 @@
+"""Issuing, revoking and checking tokens."""
+
+import hashlib
+import secrets
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import OperationalError, transaction
+from django.db.models import F, OuterRef, Subquery
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from common.errors import Refused, TooMany, Unauthenticated
+from common.prepared import Param, Prepared
+from productlines import audit
+from productlines.access import REACH, Action, Role, Scope
+from productlines.members import role_of
+from productlines.models import Membership, ProductLine, Token, TokenKind
+
+DEFAULT_DAYS = 180
+MAX_DAYS = 3650
+_USE_NOTED_EVERY = timedelta(minutes=5)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenScope(Scope):
+    expires_at: datetime
+
+
+def digest(secret: str) -> str:
+    """Secrets are long and random, so a fast hash is enough."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+@transaction.atomic
+def issue_token(
+    scope: Scope, user: User, kind: str = TokenKind.AGENT, name: str = "", days: int = DEFAULT_DAYS
+) -> tuple[Token, str]:
+    """The token and its secret, which is not stored and can't be shown again."""
+    scope.require(Action.CONTRIBUTE if user.pk == scope.user_id and kind != TokenKind.CI else Action.CURATE)
+    role = Role.OWNER if user.is_superuser else role_of(user, scope.line)
+    if role is None:
+        raise Refused(_("%(user)s is not a member of this line. Add them first.") % {"user": user})
+    if kind == TokenKind.CI and role != Role.OWNER:
+        raise Refused(_("A CI token passes gates, so its user must be an owner of the line."))
+    if not 1 <= days <= MAX_DAYS:
+        raise Refused(_("A token lasts from 1 to %(days)d days.") % {"days": MAX_DAYS})
+    secret = "vibe_" + secrets.token_urlsafe(32)
+    token = Token(line=scope.line, user=user, kind=kind, name=name, digest=digest(secret), hint=secret[:9])
+    token.expires_at = timezone.now() + timedelta(days=days)
+    token.full_clean()
+    token.save()
+    audit.record(scope, "token.issued", token, f"{kind}, {user}")
+    return token, secret
+
+
+@transaction.atomic
+def revoke(scope: Scope, token: Token) -> None:
+    scope.require(Action.READ if token.user_id == scope.user_id else Action.CURATE)
+    if Token.objects.restrict(scope).filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        audit.record(scope, "token.revoked", token, f"{token.kind}, {token.user}")
+
+
+_LINE_FIELDS = [field.attname for field in ProductLine._meta.concrete_fields]
+_ROLE = Membership.objects.filter(user=OuterRef("user"), content_object=OuterRef("line")).values("permission__codename")
+_LOOKUP = Prepared(
+    lambda: (
+        Token.objects.filter(digest=Param("digest"), revoked_at=None, user__is_active=True)
+        .order_by()
+        .annotate(role=Subquery(_ROLE))
+        .values_list(
+            *(
+                "pk",
+                "kind",
+                "expires_at",
+                "last_used_at",
+                "user_id",
+                "user__username",
+                "user__is_superuser",
+                "role",
+            ),
+            *(f"line__{name}" for name in _LINE_FIELDS),
+        )
+    )
+)
+
+
+def authenticate(authorization: str) -> TokenScope:
+    """The scope of an `Authorization` header. Token, user and role are read afresh on each call."""
+    scheme, _space, secret = authorization.strip().partition(" ")
+    rows = _LOOKUP.rows(digest=digest(secret.strip())) if scheme.lower() == "bearer" else []
+    invalid = "Send a valid token as `Authorization: Bearer <token>`. Your line's Connect page issues one."
+    if not rows:
+        raise Unauthenticated(invalid)
+    token_id, kind, expires_at, last_used_at, user_id, username, superuser, role, *line_values = rows[0]
+    most = Action.CURATE if superuser else REACH.get(role)
+    if most is None or (kind == TokenKind.CI and most != Action.CURATE):
+        raise Unauthenticated(invalid)
+    now = timezone.now()
+    if expires_at <= now:
+        raise Unauthenticated(
+            f"This token expired on {expires_at:%Y-%m-%d}. Your line's Connect page issues a new one."
+        )
+    _count_call(token_id)
+    if last_used_at is None or now - last_used_at > _USE_NOTED_EVERY:
+        _note_use(token_id, now)
+    line = ProductLine.from_db("default", _LINE_FIELDS, line_values)
+    reach = {line.pk: min(most, Action.CONTRIBUTE) if kind == TokenKind.AGENT else most}
+    return TokenScope(user_id=user_id, name=username, kind=kind, reach=reach, line=line, expires_at=expires_at)
+
+
+def _note_use(token_id: int, now: datetime) -> None:
+    # Reading must go on when the disk is full.
+    with suppress(OperationalError):
+        Token.objects.filter(pk=token_id).update(last_used_at=now, first_used_at=Coalesce(F("first_used_at"), now))
+
+
+@lru_cache(maxsize=1)
+def _calls_in(minute: int) -> Counter[int]:
+    return Counter()
+
+
+def _count_call(token_id: int) -> None:
+    calls = _calls_in(int(time.time() // 60))
+    calls[token_id] += 1
+    if calls[token_id] > settings.CALLS_PER_MINUTE:
+        raise TooMany(f"This token made over {settings.CALLS_PER_MINUTE} calls in a minute. Wait a minute and retry.")

@@ -1,0 +1,17 @@
+"""The OpenAPI schema's route."""
+
+from django.urls import path
+from drf_spectacular.views import SpectacularAPIView
+
+from productlines.bearer import BearerAuthentication, TokenKindPermission
+from productlines.models import TokenKind
+from productlines.scoped_api import ScopedView
+
+
+class SchemaView(ScopedView, SpectacularAPIView):
+    authentication_classes = [BearerAuthentication]
+    permission_classes = [TokenKindPermission]
+    token_kinds = {"get": TokenKind.values}
+
+
+urlpatterns = [path("schema/", SchemaView.as_view(), name="schema")]
