@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-import re2
+from common.patterns import PatternTable
 
 MARK = "[REDACTED]"
 
@@ -29,12 +29,12 @@ _PLACEHOLDER = re.compile(
     |^(?:~|\.{0,2})/[a-z._-]+(?:/|$)|^(?:[A-Z]+_)+(?:PASSWORD|TOKEN|KEY|SECRET)$
     |(?i:^(?:your|my[_-](?:password|secret|token|api)(?:[_-]key)?$|example|placeholder|change[_-]?(?:me|it)$)
     |[_-]your[_-]|[_-]here$|^(?:pass|passwd|password|pwd|secret|token|none|null|nil|undefined|true|false
-    |yes|no|todo|tbd|redacted|hidden|masked)$)""",
+    |yes|no|todo|tbd|redacted|hidden|masked|(?:access|api|auth|secret)[_-](?:token|key|value))$)""",
     re.VERBOSE,
 )
 _EXPRESSION = re.compile(
     r"[&*!]?[A-Za-z_$][\w$]*(?:(?:\??\.|->|::)[A-Za-z_$][\w$]*)*(?:!?\(|[\[<{])"
-    r"|[&*!]?[A-Za-z_$]+(?:(?:\??\.|->|::)[A-Za-z_]+\d?[A-Za-z_]*)+[!?.]?$|[(\[{=>]|[&*:][A-Za-z_]+$"
+    r"|[&*!]?[A-Za-z_$]+(?:(?:\??\.|->|::)[A-Za-z_]+\d?[A-Za-z_]*)+[!?.]?$|[A-Z][a-z]+\d*(?:[A-Z][a-z]+)*(?:Key|Token)$|[(\[{=>]|[&*:][A-Za-z_]+$"
 )
 _NAME = re.compile(r"[A-Za-z_-]+[.?!:]?")
 _NAMES_A_SECRET = re.compile(r"(?i)pass|pwd|secret|token|credential|[^\x00-\x7f]")
@@ -151,7 +151,10 @@ _TABLE: list[tuple[str, Callable[[Candidate], bool]]] = [
     (rf"(?:(?i:password) is |(?:密码|口令|密钥)(?:是|为|改为|改成)?[:：]? ?)[\"'`]?({_WORD})", _not_a_word),
     (rf"<[\w.-]*{_PASSWORD}>([^<\s]+)</", _filled_in),
     (rf'{_PASSWORD}" +value="([^"\n]*)"', _literal),
-    (rf"(?:(?i:identified by|(?:with|encrypted|login) password) +|(?i:set_?password)\(){_QUOTED}", _literal),
+    (
+        rf"(?:(?:IDENTIFIED BY|@\S+ identified by|(?i:(?:with|encrypted|login) password)) +|(?i:set_?password)\(){_QUOTED}",
+        _literal,
+    ),
     (rf"(?:^|\s)--(?:[a-z]+-)*(?:password|passwd|pass|passphrase|requirepass|secret) {_ARGUMENT}", _argument),
     (rf"(?:^|\s)--(?:[a-z]+-)*(?:token|api-?key|access-key|secret-key) {_ARGUMENT}", _random),
     (rf"\b(?:mysql\w*|mariadb){_SAME_COMMAND}-p{_ARGUMENT}", _filled_in),
@@ -160,30 +163,22 @@ _TABLE: list[tuple[str, Callable[[Candidate], bool]]] = [
     (rf"""\bcurl{_SAME_COMMAND}(?:-u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)""", _filled_in),
 ]
 
-_OPTIONS = re2.Options()
-# Latin-1 makes RE2 match plain bytes, so that half a surrogate pair can't hide what follows it.
-_OPTIONS.encoding = re2.Options.Encoding.LATIN1
-_OPTIONS.max_mem = 32 << 20
-_ROWS = [(re2.compile(pattern.encode(), _OPTIONS), test) for pattern, test in _TABLE]
-_ANY_ROW = re2.Set.SearchSet(_OPTIONS)
-for _pattern, _ in _TABLE:
-    _ANY_ROW.Add(_pattern.encode())
-_ANY_ROW.Compile()
+_PATTERNS = PatternTable(pattern for pattern, _ in _TABLE)
 
 
 def redact(text: str) -> str:
     """Return `text` with every secret replaced by `MARK`."""
     data = text.encode(errors="surrogatepass")
-    rows = _ANY_ROW.Match(data)
+    rows = _PATTERNS.rows_matching(data)
     if not rows:
         return text
-    for row in sorted(rows):
+    for row in rows:
         data = _apply(row, data)
     return data.decode(errors="surrogatepass")
 
 
 def _apply(row: int, data: bytes) -> bytes:
-    pattern, is_secret = _ROWS[row]
+    pattern, is_secret = _PATTERNS[row], _TABLE[row][1]
     kept, position = [], 0
     for match in pattern.finditer(data):
         start, end = match.span(match.lastindex)

@@ -1,0 +1,51 @@
+"""Take off what terminals and log collectors add to a program's lines."""
+
+import os.path
+import re
+
+# Every later step works on lines of at most this length, which bounds its backtracking.
+LINE_LENGTH = 600
+
+_ESCAPES = re.compile(
+    r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+\x07?|[(][A-Z]|\\)|[\0\ufeff\ud800-\udfff]"
+)
+_TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[ ]?[+-]\d\d:?\d\d|[ ]UTC)?"
+_MOMENT = rf"(?:\d{{4}}[-/]\d\d[-/]\d\d[T ])?{_TIME}"
+_LEVEL = r"(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|FATAL|CRITICAL)"
+_PREFIXES = re.compile(
+    rf"""(?:
+        (?:[^\t]{{1,80}}+\t[^\t]{{1,80}}+\t)?\[?{_MOMENT}\]?:?      # a time, after a CI job and step
+        (?:\ std(?:out|err)\ [FP]|\ \[\d+\]|\ app\[[\w.]+\]:
+          |\ -\ [\w.]+\ -\ {_LEVEL}\ -|\ (?:[-|]\ )?{_LEVEL}(?:\ +[-|])?(?=\ ))?
+      | [A-Z][a-z]{{2}}\ [ \d]\d\ {_TIME}\ \S++\ [^\s:]++:           # syslog
+      | [A-Za-z][\w.-]*+(?<=\d)\ ++\|                                # docker compose
+      | \#\d++\ \d++\.\d++                                           # docker build
+      | \[(?:{_LEVEL}\ ?|\d{{1,2}}|pod/[^\]\s]++|std(?:out|err))\]   # Maven, concurrently, kubectl
+      | \#\#\[\w+\](?:(?=\S)|$)
+    )(?:\ |$|(?<=\])(?=[\w/]))""",
+    re.VERBOSE,
+)
+_GROUP_MARGIN = re.compile(r" {2,}+(?:\|(?: |$)|\+ (?=Exception Group))")
+_DIGITS = str.maketrans("123456789", "0" * 9)
+
+
+def plain_lines(output: str) -> list[str]:
+    """The lines of `output` without colours; a carriage return ends a line, as in a progress bar."""
+    return _ESCAPES.sub("", output).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def without_prefixes(line: str) -> str:
+    """A line as its program wrote it, indentation included."""
+    line = line[:LINE_LENGTH].rstrip()
+    start = 0
+    while prefix := _PREFIXES.match(line, start):
+        start = prefix.end()
+    margin = _GROUP_MARGIN.match(line, start)
+    return line[margin.end() if margin else start :]
+
+
+def without_shared_prefix(lines: list[str]) -> list[str]:
+    """Drop a label of unknown form that starts every line, such as `web:test: `."""
+    filled = [line.translate(_DIGITS) + " " for line in lines if line]
+    label = re.match(r".*[:|>\])] ", os.path.commonprefix(filled)) if len(filled) > 1 else None
+    return [line[label.end() :] for line in lines] if label else lines
