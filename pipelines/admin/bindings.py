@@ -1,0 +1,55 @@
+"""A line's bindings in the admin."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from unfold.widgets import UnfoldAdminSelectWidget
+
+from pipelines.admin.editing import NamedOnceAdmin, PartsFormSet, by_language
+from pipelines.curation import check_binding
+from pipelines.models import Binding, Override, Pipeline
+from pipelines.wording import STAGE_TEXTS
+from productlines.scoped_admin import ScopedStackedInline, choices_for
+
+
+class OverrideFormSet(PartsFormSet):
+    def hand_over(self, kept: list[Any]) -> None:
+        binding, before = self.instance, self.instance.changes
+        binding.changes = [form.instance.as_change(binding.line_id) for form in kept]
+        # Overrides that a later change to the pipeline has outdated don't stop an edit of something else.
+        if binding.intent and (binding.pk is None or binding.changes != before):
+            check_binding(binding)
+
+
+class OverrideInline(ScopedStackedInline):
+    model = Override
+    formset = OverrideFormSet
+    fieldsets = [
+        (None, {"fields": [("action", "stage"), ("after", "gate_kind")]}),
+        by_language(STAGE_TEXTS, classes=["collapse"], description=_("An empty text keeps following the stage.")),
+    ]
+
+
+@admin.register(Binding)
+class BindingAdmin(NamedOnceAdmin):
+    list_display = ["intent", "line", "enabled", "is_default", "overridden"]
+    list_filter = ["line", "enabled"]
+    search_fields = ["intent"]
+    fields = ["line", "intent", "enabled", "is_default", "keywords", "examples"]
+    inlines = [OverrideInline]
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, change, **kwargs)
+        if obj is None and (field := form.base_fields.get("intent")):
+            intents = choices_for(request, Pipeline).order_by("intent").values_list("intent", "intent").distinct()
+            form.base_fields["intent"] = forms.ChoiceField(
+                choices=intents, label=field.label, help_text=field.help_text, widget=UnfoldAdminSelectWidget
+            )
+        return form
+
+    @admin.display(description=_("overrides"))
+    def overridden(self, binding: Binding) -> str:
+        return ", ".join(f"{Override.Action(it['action']).label} {it['stage']}" for it in binding.changes)

@@ -1,0 +1,1 @@
+"""Stages, pipelines and bindings over REST."""

@@ -1,0 +1,31 @@
+"""Installs the built-in pipelines on Shared, where they are ordinary rows that owners may edit."""
+
+from pathlib import Path
+
+from django.db import transaction
+
+from pipelines.curation import lock_line
+from pipelines.exchange.reader import PipelineDraft, read_drafts
+from pipelines.exchange.saving import save_drafts
+from pipelines.models import Pipeline
+from productlines.access import SHARED_ID
+from productlines.entry import system_scope
+
+FILES = ("bug_fix", "feature_dev", "refactor", "test", "docs", "quick")
+REASON = "Built in"
+
+
+@transaction.atomic
+def install_builtins() -> bool:
+    """Install them unless that was ever done. History remembers it, so a deleted one doesn't come back."""
+    scope = system_scope(SHARED_ID)
+    lock_line(scope)
+    if Pipeline.history.filter(line_id=SHARED_ID, intent__in=[name.upper() for name in FILES]).exists():
+        return False
+    save_drafts(scope, builtin_drafts(), REASON)
+    return True
+
+
+def builtin_drafts() -> list[PipelineDraft]:
+    folder = Path(__file__).with_name("data")
+    return [draft for name in FILES for draft in read_drafts((folder / f"{name}.yaml").read_text("utf-8"), "en")]

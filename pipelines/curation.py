@@ -1,0 +1,58 @@
+"""Checks and saves for stages, pipelines and bindings, the same through the admin, REST and YAML."""
+
+from collections.abc import Iterator
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from common.text import clip
+from pipelines import limits
+from pipelines.effective import apply_overrides, layouts
+from pipelines.models import Binding, Override, Pipeline, Stage
+from pipelines.ordering import START
+from productlines.access import Action, Scope
+from productlines.models import ProductLine
+
+
+def lock_line(scope: Scope) -> None:
+    """Make changes that read several of a line's rows before writing take turns."""
+    ProductLine.objects.select_for_update(no_key=True).get(pk=scope.line.pk)
+
+
+def save_checked(scope: Scope, row: Stage | Pipeline | Binding, reason: str = "") -> None:
+    scope.require(Action.CURATE)
+    try:
+        row.full_clean(exclude=["version"])
+        row.save_as(scope, reason)
+    except ValidationError as error:
+        raise Refused(" ".join(_sentences(error))) from None
+
+
+def check_binding(binding: Binding) -> None:
+    """Refuse overrides that would do nothing to the pipeline as it is now, or would leave nothing of it."""
+    found = layouts(binding.line_id)
+    if not (layout := found.get(binding.intent)):
+        message = _("This line has no pipeline “%(name)s”. It has %(intents)s.")
+        raise ValidationError(message % {"name": clip(binding.intent, limits.KEY_LENGTH), "intents": ", ".join(found)})
+    stages = [step.stage for step in layout.pipeline.steps.select_related("stage")]
+    keys = [stage.key for stage in stages]
+    overrides = binding.build_overrides()
+    for override in overrides:
+        override.full_clean(exclude=["binding", "stage"])
+        adds, key = override.action == Override.Action.ADD, override.stage.key
+        if adds and key in keys:
+            raise ValidationError(_("The pipeline already has the stage “%s”.") % key)
+        needed = override.after if adds else key
+        if needed not in (*keys, "", START):
+            message = _("The pipeline has no stage “%(key)s”. It has %(keys)s.")
+            raise ValidationError(message % {"key": needed, "keys": ", ".join(keys)})
+        keys += [key] * adds
+    if not apply_overrides(stages, overrides)[0]:
+        raise ValidationError(_("A pipeline needs at least one stage."))
+
+
+def _sentences(error: ValidationError) -> Iterator[str]:
+    by_field = error.message_dict if hasattr(error, "error_dict") else {"__all__": error.messages}
+    for field, messages in by_field.items():
+        yield from messages if field == "__all__" else (f"{field}: {message}" for message in messages)

@@ -1,0 +1,1 @@
+"""Pipelines as YAML: reading, importing and exporting."""

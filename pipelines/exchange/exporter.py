@@ -1,0 +1,67 @@
+"""Writes a line's pipelines as self-contained YAML: every stage in full, with the line's overrides applied."""
+
+from collections.abc import Iterable
+from types import SimpleNamespace
+from typing import Any
+
+import yaml
+from django.utils.translation import gettext as _
+
+from common.errors import NotFound
+from common.text import clip
+from pipelines import limits
+from pipelines.effective import Layout, Slot, layouts
+from pipelines.models.fields import as_intent
+from pipelines.wording import PIPELINE_TEXTS, STAGE_TEXTS, from_columns
+from productlines.access import Action, Scope
+
+CONTENT_TYPE = "application/yaml"
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes text of several lines as a block, which people can read and diff."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        # A reader turns these line breaks into a plain one unless they are escaped.
+        escaped = any(mark in value for mark in "\x85\u2028\u2029")
+        return super().represent_scalar(tag, value, '"' if escaped else "|" if "\n" in value else style)
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+
+def export_pipelines(scope: Scope, intent: str = "") -> str:
+    """One pipeline, or all that the line can use. One that is switched off says so."""
+    scope.require(Action.READ)
+    found = layouts(scope.line.pk)
+    if not intent:
+        return dump(found.values(), scope.line.language)
+    if as_intent(intent) not in found:
+        message = _("This line has no pipeline “%(name)s”. It has %(intents)s.")
+        raise NotFound(message % {"name": clip(intent, limits.KEY_LENGTH), "intents": ", ".join(found)})
+    return dump([found[as_intent(intent)]], scope.line.language)
+
+
+def dump(chosen: Iterable[Layout], language: str) -> str:
+    documents = [_pipeline(layout, language) for layout in chosen]
+    return yaml.dump_all(documents, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=100)
+
+
+def _pipeline(layout: Layout, language: str) -> dict[str, Any]:
+    pipeline = layout.pipeline
+    document = {
+        "intent": pipeline.intent,
+        **from_columns(pipeline, PIPELINE_TEXTS, language),
+        **({} if layout.binding.enabled else {"enabled": False}),
+        **({"default": True} if layout.binding.is_default else {}),
+        **({"by_name_only": True} if pipeline.by_name_only else {}),
+        "stages": [_stage(slot, language) for slot in layout.slots],
+    }
+    return document | {field: list(layout.listed(field)) for field in ("keywords", "hints", "examples")}
+
+
+def _stage(slot: Slot, language: str) -> dict[str, Any]:
+    row = SimpleNamespace(**slot.wording)
+    # An empty text is written too, or an import would fill it in from a stage with the same key.
+    texts = dict.fromkeys(STAGE_TEXTS, "") | from_columns(row, STAGE_TEXTS, language)
+    return {"key": slot.key, **texts, "gate_kind": row.gate_kind, "changes_code": slot.stage.changes_code}

@@ -1,0 +1,72 @@
+"""Imports pipeline YAML into one line, all or nothing. A dry run is the same import, rolled back."""
+
+from dataclasses import dataclass
+from difflib import unified_diff
+from typing import IO
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from common.decoding import decode
+from common.errors import TooLarge
+from pipelines import limits
+from pipelines.curation import lock_line
+from pipelines.effective import layouts
+from pipelines.exchange.exporter import dump
+from pipelines.exchange.reader import read_drafts
+from pipelines.exchange.saving import save_drafts
+from pipelines.models.fields import as_intent
+from productlines.access import Action, Scope
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Intents by what happened to them. `updated` includes pipelines that only share a changed stage."""
+
+    created: list[str]
+    updated: list[str]
+    unchanged: list[str]
+    exports: dict[str, tuple[str, str]]  # Each changed pipeline's YAML, before and after.
+    dry_run: bool
+
+    @property
+    def diff(self) -> str:
+        return "".join(
+            line
+            for intent, (old, new) in self.exports.items()
+            for line in unified_diff(old.splitlines(True), new.splitlines(True), f"a/{intent}", f"b/{intent}")
+        )
+
+    def summary(self) -> str:
+        groups = {_("New: %s."): self.created, _("Changed: %s."): self.updated, _("Unchanged: %s."): self.unchanged}
+        sentences = [sentence % ", ".join(intents) for sentence, intents in groups.items() if intents]
+        return " ".join(sentences + [_("This was a dry run, so nothing was saved.")] * self.dry_run)
+
+
+def read_file(file: IO[bytes]) -> str:
+    if len(data := file.read(limits.FILE_BYTES + 1)) > limits.FILE_BYTES:
+        raise TooLarge(_("A pipeline file may be at most %d bytes.") % limits.FILE_BYTES)
+    return decode(data)
+
+
+def import_pipelines(scope: Scope, text: str, *, dry_run: bool = False) -> Outcome:
+    scope.require(Action.CURATE)
+    drafts = read_drafts(text, scope.line.language)
+    with transaction.atomic():
+        lock_line(scope)
+        before = _exports(scope)
+        save_drafts(scope, drafts, _("Imported from YAML"))
+        after = _exports(scope)
+        transaction.set_rollback(dry_run)
+    changed = [intent for intent in after if after[intent] != before.get(intent)]
+    return Outcome(
+        created=[intent for intent in changed if intent not in before],
+        updated=[intent for intent in changed if intent in before],
+        unchanged=[intent for draft in drafts if (intent := as_intent(draft.intent.text)) not in changed],
+        exports={intent: (before.get(intent, ""), after[intent]) for intent in changed},
+        dry_run=dry_run,
+    )
+
+
+def _exports(scope: Scope) -> dict[str, str]:
+    return {intent: dump([layout], scope.line.language) for intent, layout in layouts(scope.line.pk).items()}

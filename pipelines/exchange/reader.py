@@ -1,0 +1,209 @@
+"""Reads pipeline YAML into drafts. Scalars stay as typed, and every refusal names its line."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import yaml
+from django.utils.translation import gettext as _
+
+from common.errors import Refused, TooLarge
+from pipelines import limits
+from pipelines.models import GateKind
+from pipelines.wording import PIPELINE_TEXTS, STAGE_TEXTS, columns, to_columns
+
+# A base loader resolves no types and builds no objects. The C one is absent from some builds of PyYAML.
+LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+_PIPELINE_FIELDS = (*PIPELINE_TEXTS, *columns(*PIPELINE_TEXTS), "keywords", "hints", "examples", "by_name_only")
+_PIPELINE_KEYS = ("intent", "extends", "enabled", "default", "stages", "stages+", "stages-", *_PIPELINE_FIELDS)
+_STAGE_FIELDS = (*STAGE_TEXTS, *columns(*STAGE_TEXTS), "gate_kind", "changes_code")
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+@dataclass(frozen=True)
+class Name:
+    """An intent or a stage's key, and the line of the file that it is on."""
+
+    text: str
+    at: int
+
+
+@dataclass(frozen=True)
+class StageDraft:
+    key: Name
+    after: Name | None
+    values: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class PipelineDraft:
+    intent: Name
+    extends: Name | None
+    values: dict[str, Any]
+    enabled: bool | None
+    default: bool | None
+    stages: list[StageDraft]
+    added: list[StageDraft]
+    dropped: list[Name]
+
+
+def refusal(at: int, problem: object) -> Refused:
+    return Refused(_("Line %(at)d: %(problem)s") % {"at": at, "problem": problem})
+
+
+def read_drafts(text: str, language: str) -> list[PipelineDraft]:
+    """One draft per YAML document. Text with no `_en` or `_zh` is taken to be in `language`."""
+    if control := yaml.reader.Reader.NON_PRINTABLE.search(text):
+        raise refusal(text.count("\n", 0, control.start()) + 1, _("YAML can't hold control characters."))
+    try:
+        _check_size(text)
+        documents = [node for node in yaml.compose_all(text, LOADER) if node.value != ""]
+    except yaml.MarkedYAMLError as error:
+        marks = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark]
+        context = f"{error.context} from line {marks[0]}, " if error.context else ""
+        problem = _("This is not valid YAML: %s.") % f"{context}{error.problem}"
+        raise refusal(marks[-1], problem) from None
+    if not documents:
+        raise refusal(1, _("The file holds no pipeline."))
+    if len(documents) > limits.PIPELINES_PER_FILE:
+        raise TooLarge(_("A file may hold at most %d pipelines.") % limits.PIPELINES_PER_FILE)
+    return [_pipeline(node, language) for node in documents]
+
+
+def _check_size(text: str) -> None:
+    """Measure the file as it would be with its aliases written out, before anything is built."""
+    total = 0
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, LOADER):
+        at = event.start_mark.line + 1
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in sizes:
+                raise refusal(at, _("The alias *%s names no finished anchor.") % event.anchor)
+            total += sizes[event.anchor]
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = len(event.value) + limits.NODE_SIZE
+            total += sizes[event.anchor]
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, total))
+            total += limits.NODE_SIZE
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = total - before
+        elif isinstance(event, yaml.DocumentStartEvent):
+            sizes.clear()
+            total += limits.NODE_SIZE
+        if len(opened) > limits.YAML_DEPTH:
+            raise refusal(at, _("This is nested too deeply."))
+        if total > limits.EXPANDED_SIZE:
+            raise refusal(at, _("The file holds too much, counting each alias in full."))
+
+
+def _pipeline(node: yaml.Node, language: str) -> PipelineDraft:
+    given = _mapping(node, _PIPELINE_KEYS, required="intent")
+    for key in ("stages+", "stages-"):
+        if key in given and "extends" not in given:
+            raise refusal(_at(given[key]), _("%s needs extends, to name the pipeline that it changes.") % key)
+    if "stages" in given and "extends" in given:
+        raise refusal(_at(given["extends"]), _("Give extends or a whole list under stages, not both."))
+    return PipelineDraft(
+        intent=_name(given["intent"]),
+        extends=_name(given["extends"]) if "extends" in given else None,
+        values=_values(given, _PIPELINE_FIELDS, PIPELINE_TEXTS, language),
+        enabled=_flag(given["enabled"]) if "enabled" in given else None,
+        default=_flag(given["default"]) if "default" in given else None,
+        stages=[_stage(item, language) for item in _items(given.get("stages"))],
+        added=[_stage(item, language, "after") for item in _items(given.get("stages+"))],
+        dropped=[_name(item) for item in _items(given.get("stages-"))],
+    )
+
+
+def _stage(node: yaml.Node, language: str, *more_keys: str) -> StageDraft:
+    if isinstance(node, yaml.ScalarNode):
+        return StageDraft(_name(node), None, {})
+    given = _mapping(node, ("key", *more_keys, *_STAGE_FIELDS), required="key")
+    after = _name(given["after"]) if "after" in given else None
+    return StageDraft(_name(given["key"]), after, _values(given, _STAGE_FIELDS, STAGE_TEXTS, language))
+
+
+def _values(
+    given: dict[str, yaml.Node], fields: tuple[str, ...], texts: tuple[str, ...], language: str
+) -> dict[str, Any]:
+    for text in texts:
+        if given.keys() >= {text, *columns(text)}:
+            problem = _("Give two of %(text)s, %(text)s_en and %(text)s_zh at most.") % {"text": text}
+            raise refusal(_at(given[text]), problem)
+    values = {field: _READERS.get(field, _text)(given[field]) for field in fields if field in given}
+    return to_columns(values, texts, language)
+
+
+def _mapping(node: yaml.Node, keys: Collection[str], required: str) -> dict[str, yaml.Node]:
+    if not isinstance(node, yaml.MappingNode):
+        raise refusal(_at(node), _("Expected keys and values here, starting with “%s:”.") % required)
+    given: dict[str, yaml.Node] = {}
+    for key_node, value in node.value:
+        key = _name(key_node).text
+        if key not in keys:
+            options = ", ".join(get_close_matches(key.lower(), keys, n=1) or keys)
+            problem = _("Unknown key “%(key)s”. Try: %(options)s.") % {"key": key, "options": options}
+            raise refusal(_at(key_node), problem)
+        if key in given:
+            raise refusal(_at(key_node), _("“%s” is given twice.") % key)
+        given[key] = value
+    if required not in given:
+        raise refusal(_at(node), _("“%s” is missing.") % required)
+    return given
+
+
+def _at(node: yaml.Node) -> int:
+    return node.start_mark.line + 1
+
+
+def _text(node: yaml.Node) -> str:
+    if not isinstance(node, yaml.ScalarNode):
+        raise refusal(_at(node), _("Expected text here. Put it in quotes if it holds “: ” or brackets."))
+    if "\0" in node.value:
+        raise refusal(_at(node), _("YAML can't hold control characters."))
+    return node.value.strip()
+
+
+def _name(node: yaml.Node) -> Name:
+    text = _text(node)
+    if not 0 < len(text) <= limits.KEY_LENGTH:
+        raise refusal(_at(node), _("Expected a name of 1 to %d characters here.") % limits.KEY_LENGTH)
+    return Name(text, _at(node))
+
+
+def _flag(node: yaml.Node) -> bool:
+    if (flag := _FLAGS.get(_text(node).lower())) is None:
+        raise refusal(_at(node), _("Expected true or false here."))
+    return flag
+
+
+def _gate_kind(node: yaml.Node) -> str:
+    if (kind := _text(node).lower()) not in GateKind.values:
+        raise refusal(_at(node), _("gate_kind must be one of %s.") % ", ".join(GateKind.values))
+    return kind
+
+
+def _items(node: yaml.Node | None) -> list[yaml.Node]:
+    """A list's items. One item alone needs no brackets."""
+    if node is None or node.value == "":
+        return []
+    return node.value if isinstance(node, yaml.SequenceNode) else [node]
+
+
+def _lines(node: yaml.Node) -> str:
+    return "\n".join(" ".join(_text(item).split()) for item in _items(node))
+
+
+_READERS: dict[str, Any] = {
+    "keywords": _lines,
+    "hints": _lines,
+    "examples": _lines,
+    "by_name_only": _flag,
+    "changes_code": _flag,
+    "gate_kind": _gate_kind,
+}

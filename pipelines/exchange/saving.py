@@ -1,0 +1,188 @@
+"""Turns drafts into a line's own stages, pipelines and bindings."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from pipelines.curation import save_checked
+from pipelines.effective import Layout, Slot, layouts
+from pipelines.exchange.reader import Name, PipelineDraft, StageDraft, refusal
+from pipelines.models import Binding, Override, Pipeline, Stage
+from pipelines.models.fields import as_intent
+from pipelines.models.stages import SHARED_PREFIX, WORDING, stage_library
+from pipelines.ordering import START, add_stages
+from pipelines.wording import PIPELINE_TEXTS, STAGE_TEXTS, columns, from_columns
+from productlines.access import SHARED_ID, Scope
+
+_STAGE_FIELDS = (*WORDING, "changes_code")
+_PIPELINE_FIELDS = (*columns(*PIPELINE_TEXTS), "keywords", "hints", "examples", "by_name_only")
+
+
+def save_drafts(scope: Scope, drafts: list[PipelineDraft], reason: str) -> None:
+    """Save the drafts as the line's own pipelines. The caller holds the transaction."""
+    if len(defaults := [draft for draft in drafts if draft.default]) > 1:
+        raise refusal(defaults[1].intent.at, _("Only one pipeline can be the default."))
+    ordered = _parents_first(drafts)
+    saver = _Saver(scope, reason)
+    # Stages first, so that a key alone may refer to a stage that is written out further down.
+    for draft in drafts:
+        for stage in (*draft.stages, *draft.added):
+            saver.define(stage)
+    for draft in ordered:
+        saver.save(draft)
+
+
+class _Saver:
+    def __init__(self, scope: Scope, reason: str) -> None:
+        self.scope, self.reason, self.line = scope, reason, scope.line
+        self.library = stage_library(self.line.pk)
+        self.known = layouts(self.line.pk)
+        # The line's stages that this file has written out, and what each written-out entry stands for.
+        self.claimed: set[str] = set()
+        self.defined: dict[int, Slot] = {}
+
+    def define(self, draft: StageDraft) -> None:
+        """A stage that is written out is the existing one if they agree, and else becomes the line's own."""
+        if not draft.values:
+            return
+        key, values = draft.key.text.lower(), draft.values
+        candidates = [stage for name in (key, SHARED_PREFIX + key) if (stage := self.library.get(name))]
+        with _refusing_at(draft.key):
+            if same := next((stage for stage in candidates if self._agrees(stage, values)), None):
+                slot = Slot(same, {})
+            elif key in self.claimed:
+                slot = self._reworded(self.library[key], values)
+            else:
+                slot = Slot(self._write_stage(key, values), {})
+        if slot.stage.line_id == self.line.pk:
+            self.claimed.add(key)
+        self.defined[id(draft)] = slot
+
+    def _agrees(self, stage: Stage, values: Mapping[str, Any]) -> bool:
+        """Compared as exported, where it makes no difference which column holds an untranslated text."""
+        present = _values_of(stage, _STAGE_FIELDS)
+        return self._as_read(Stage(**present | dict(values))) == self._as_read(stage)
+
+    def _as_read(self, stage: Stage) -> tuple[object, ...]:
+        return from_columns(stage, STAGE_TEXTS, self.line.language), stage.gate_kind, stage.changes_code
+
+    def _write_stage(self, key: str, values: Mapping[str, Any]) -> Stage:
+        stage = self.library.get(key)
+        if stage is None and "instructions_en" not in values:
+            raise Refused(_("There is no stage “%s”. To create it, give its instructions.") % key)
+        if stage is None or stage.line_id != self.line.pk:
+            stage = Stage(line=self.line, key=key, **_values_of(stage, _STAGE_FIELDS) if stage else {"name_en": key})
+        self._update(stage, values)
+        self.library[key] = stage
+        return stage
+
+    def _reworded(self, stage: Stage, values: Mapping[str, Any]) -> Slot:
+        """A second wording of one key, as in the export of a line that rewords a stage for one pipeline."""
+        if self.line.pk == SHARED_ID:
+            raise Refused(_("The stage “%s” is written out twice, in different words.") % stage.key)
+        groups = [group for group in (*map(columns, STAGE_TEXTS), ("gate_kind",)) if group[0] in values]
+        differing = [group for group in groups if any(values[it] != getattr(stage, it) for it in group)]
+        return Slot(stage, {column: values[column] for group in differing for column in group})
+
+    def save(self, draft: PipelineDraft) -> None:
+        intent = as_intent(draft.intent.text)
+        present = self.known.get(intent)
+        parent = self._parent(draft.extends) if draft.extends else None
+        slots = self._extended(parent, draft) if parent else self._listed(draft.stages, [])
+        own = present and present.pipeline.line_id == self.line.pk
+        pipeline = present.pipeline if present and own else Pipeline(line=self.line, intent=intent)
+        binding = present.binding if present else Binding(line=self.line, intent=intent)
+        # Routing words aren't inherited: two pipelines with the same ones would always tie.
+        values = _values_of(Pipeline(name_en=intent), _PIPELINE_FIELDS)
+        values |= draft.values | {"outline": [slot.stage.reference(self.line.pk) for slot in slots]}
+        rewordings = [Override(action="reword", stage=it.stage, **it.rewording) for it in slots if it.rewording]
+        enabled = binding.enabled if draft.enabled is None else draft.enabled
+        is_default = binding.is_default and enabled if draft.default is None else draft.default
+        changes = [override.as_change(self.line.pk) for override in rewordings]
+        with _refusing_at(draft.intent):
+            self._update(pipeline, values)
+            if binding.pk or changes or is_default or not enabled:
+                self._update(binding, {"enabled": enabled, "is_default": is_default, "changes": changes})
+        self.known[intent] = Layout(pipeline, None, binding, slots, [])
+        if is_default:
+            self.known = layouts(self.line.pk)
+
+    def _parent(self, name: Name) -> Layout:
+        if parent := self.known.get(as_intent(name.text)):
+            return parent
+        problem = _("There is no pipeline “%(name)s” to extend. This line has %(intents)s.")
+        raise refusal(name.at, problem % {"name": name.text, "intents": ", ".join(self.known)})
+
+    def _extended(self, parent: Layout, draft: PipelineDraft) -> list[Slot]:
+        for name in draft.dropped:
+            _require_among(name, [slot.key for slot in parent.slots])
+        dropped = {name.text.lower() for name in draft.dropped}
+        added = self._listed(draft.added, [slot.key for slot in parent.slots if slot.key not in dropped])
+        slots, places = [it for it in parent.slots if it.key not in {new.key for new in added}], []
+        for at, entry in enumerate(draft.added):
+            after = entry.after.text if entry.after else ""
+            if entry.after and after != START:
+                _require_among(entry.after, [slot.key for slot in (*slots, *added[:at])])
+                after = after.lower()
+            places.append(after)
+        placed = add_stages(slots, zip(added, places, strict=True))
+        return [slot for slot in placed if slot.key not in dropped or slot in added]
+
+    def _listed(self, drafts: list[StageDraft], taken: list[str]) -> list[Slot]:
+        slots = []
+        for draft in drafts:
+            key = draft.key.text.lower()
+            if key not in self.library:
+                raise refusal(draft.key.at, _("There is no stage “%s”. To create it, give its instructions.") % key)
+            slot = self.defined.get(id(draft)) or Slot(self.library[key], {})
+            if slot.key in taken:
+                raise refusal(draft.key.at, _("The pipeline already has the stage “%s”.") % slot.key)
+            slots.append(slot)
+            taken.append(slot.key)
+        return slots
+
+    def _update(self, row: Stage | Pipeline | Binding, values: Mapping[str, Any]) -> None:
+        if row.pk is None or _values_of(row, tuple(values)) != values:
+            for field, value in values.items():
+                setattr(row, field, value)
+            save_checked(self.scope, row, self.reason)
+
+
+def _parents_first(drafts: list[PipelineDraft]) -> list[PipelineDraft]:
+    by_intent: dict[str, PipelineDraft] = {}
+    order: TopologicalSorter[str] = TopologicalSorter()
+    for draft in drafts:
+        if by_intent.setdefault(intent := as_intent(draft.intent.text), draft) is not draft:
+            raise refusal(draft.intent.at, _("“%s” is given twice.") % intent)
+        order.add(intent, *([as_intent(draft.extends.text)] if draft.extends else []))
+    try:
+        return [by_intent[intent] for intent in order.static_order() if intent in by_intent]
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        first = by_intent[cycle[0]]
+        problem = _("These pipelines extend each other in a cycle: %s.") % " → ".join(cycle)
+        if len(cycle) == 2:
+            problem += " " + _("To change a pipeline in place, give its whole list of stages or use a binding.")
+        raise refusal((first.extends or first.intent).at, problem) from None
+
+
+def _require_among(name: Name, keys: list[str]) -> None:
+    if name.text.lower() not in keys:
+        problem = _("The pipeline has no stage “%(key)s”. It has %(keys)s.")
+        raise refusal(name.at, problem % {"key": name.text, "keys": ", ".join(keys)})
+
+
+def _values_of(row: object, fields: tuple[str, ...]) -> dict[str, Any]:
+    return {field: getattr(row, field) for field in fields}
+
+
+@contextmanager
+def _refusing_at(name: Name) -> Iterator[None]:
+    try:
+        yield
+    except Refused as error:
+        raise refusal(name.at, error) from None
