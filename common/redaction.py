@@ -118,7 +118,9 @@ _SERVICE_KEYS = "|".join(
 )
 _PEM = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
 _PEM_GAP = r"""(?:\\[rn]|[\s"',>#])"""
-_PASSWORD = r"(?:(?i:pass(?:word|wd|phrase)|pwd|[_.-]pass|secret(?:[_-]?(?:access[_-]?)?key(?:_base)?)?)|密码|口令|密钥|秘钥)"
+_PASSWORD = (
+    r"(?:(?i:pass(?:word|wd|phrase)|pwd|[_.-]pass|secret(?:[_-]?(?:access[_-]?)?key(?:_base)?)?)|密码|口令|密钥|秘钥)"
+)
 _TOKEN = (
     r"(?:(?i:token|(?:api|app|access|account|auth|private|signing|encryption|license|master)[_ -]?key"
     r"|credentials?|_auth|sessionid)|_KEY|令牌)"

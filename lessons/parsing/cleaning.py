@@ -6,9 +6,7 @@ import re
 # Every later step works on lines of at most this length, which bounds its backtracking.
 LINE_LENGTH = 600
 
-_ESCAPES = re.compile(
-    r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+\x07?|[(][A-Z]|\\)|[\0\ufeff\ud800-\udfff]"
-)
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+\x07?|[(][A-Z]|\\)|[\0\ufeff\ud800-\udfff]")
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[ ]?[+-]\d\d:?\d\d|[ ]UTC)?"
 _MOMENT = rf"(?:\d{{4}}[-/]\d\d[-/]\d\d[T ])?{_TIME}"
 _LEVEL = r"(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|FATAL|CRITICAL)"

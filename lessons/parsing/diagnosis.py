@@ -13,9 +13,7 @@ from lessons.parsing.shapes import SHAPES, Role, recognise
 
 _SIDE_EFFECTS = 5
 _TYPE_LENGTH, _TEXT_LENGTH = 100, 200
-_LOGGED_ERROR = re.compile(
-    r"(?:^|[\s\[=\"])(?:ERROR|FATAL|CRITICAL|SEVERE|(?<=level=)(?:error|fatal))[\s\]:\"]"
-)
+_LOGGED_ERROR = re.compile(r"(?:^|[\s\[=\"])(?:ERROR|FATAL|CRITICAL|SEVERE|(?<=level=)(?:error|fatal))[\s\]:\"]")
 # A program killed by a signal prints nothing; only a shell would have said this.
 _SIGNALS = {
     4: "Illegal instruction",
@@ -39,9 +37,7 @@ class Diagnosis:
     location: str = ""
 
 
-def parse(
-    output: str, exit_code: int | None = None, extra_categories: Sequence[tuple[str, str]] = ()
-) -> Diagnosis:
+def parse(output: str, exit_code: int | None = None, extra_categories: Sequence[tuple[str, str]] = ()) -> Diagnosis:
     """Diagnose a command. An exit code decides whether it failed; without one, the output does.
 
     `extra_categories` are a line's own rows of (RE2 pattern, category). They come before the built-in
@@ -56,9 +52,7 @@ def parse(
         return Diagnosis(failed=False)
     root, *others = reading.errors() or [_last_words(printed, lines, exit_code)]
     category, known_message = classify(root)
-    side_effects = dict.fromkeys(
-        text[:_TEXT_LENGTH] for text in map(str, others) if text not in ("", str(root))
-    )
+    side_effects = dict.fromkeys(text[:_TEXT_LENGTH] for text in map(str, others) if text not in ("", str(root)))
     return Diagnosis(
         failed=True,
         root_type=root.root_type[:_TYPE_LENGTH] or None,

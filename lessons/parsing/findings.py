@@ -100,11 +100,7 @@ def _pytest(lines: list[str], first: int) -> tuple[Finding, int]:
         last += 1
     block = [line[1:].strip() for line in lines[first : last + 1][:_REACH]]
     # A syntax error shows its source first.
-    text = (
-        next((line for line in block if re.match(r"\w+Error: ", line)), "")
-        if "File " in block[0][:5]
-        else block[0]
-    )
+    text = next((line for line in block if re.match(r"\w+Error: ", line)), "") if "File " in block[0][:5] else block[0]
     around = [*block[:1], *lines[last + 1 : last + 4], *reversed(lines[max(first - 6, 0) : first])]
     name, message = "", text
     if text.startswith("assert "):
@@ -124,9 +120,7 @@ def _tap(below: list[str]) -> Finding:
             fields.setdefault(field[1], following.strip() if field[2] == "|-" else field[2])
     code = fields.get("code", "").removeprefix("ERR_TEST_FAILURE")
     name = fields.get("name", "Error" if code else "")
-    vague = (
-        fields.get("failureType") == "subtestsFailed" or fields.get("error", "test failed") == "test failed"
-    )
+    vague = fields.get("failureType") == "subtestsFailed" or fields.get("error", "test failed") == "test failed"
     return Finding(
         name, fields.get("error", ""), _own_place(below), Weight.SUMMARY if vague else Weight.FATAL, code=code
     )

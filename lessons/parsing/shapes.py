@@ -68,9 +68,7 @@ _IMPORT = "import_dependency"
 SHAPES = [
     # Lines that only look like errors.
     Shape(r" \.\.\. (?:ok|skipped.*|expected failure)$|^\s*[✔✓√] |^npm (?:WARN|warn)", Role.NOISE),
-    Shape(
-        r"^(?:ERROR: pip's dependency resolver does not|make.*\(ignored\)$)|^\s*not ok .*# TODO", Role.NOISE
-    ),
+    Shape(r"^(?:ERROR: pip's dependency resolver does not|make.*\(ignored\)$)|^\s*not ok .*# TODO", Role.NOISE),
     # Verdicts.
     Shape(
         r"^=* ?(?:\d+ \w+, )*[1-9]\d* (?:failed|errors?)\b.* in [\d.]+ ?s|^FAILED \(\w+=|^FAIL(?:\s|$)"
@@ -117,9 +115,7 @@ SHAPES = [
     _fatal(r"^\s+(?P<message>expect\(.*\)\.\w.*[^;])$", category="assertion"),
     _fatal(r"^\s+(?P<message>(?:Cannot find module '.*' from|thrown: |Jest encountered an unexpected).*)"),
     _fatal(r"^FATAL ERROR: " + _REST),
-    _fatal(
-        rf"^(?:{_FILE}[(:](?P<line>\d+)[,:]\d+\)?(?::| -) )?error (?P<type>TS\d+): {_REST}", category="type"
-    ),
+    _fatal(rf"^(?:{_FILE}[(:](?P<line>\d+)[,:]\d+\)?(?::| -) )?error (?P<type>TS\d+): {_REST}", category="type"),
     _fatal(r"^\s+(?P<line>\d+):\d+\s+error\s+(?P<message>.*?)(?:\s{2,}(?P<type>[\w@/-]+))?$"),
     _fatal(rf"^e: (?:file://)?{_PLACE}:? {_REST}"),
     _fatal(rf"^{_FILE}:\[(?P<line>\d+),\d+\] (?:error: |错误: )?{_REST}", detail=_SYMBOL),
@@ -152,9 +148,7 @@ SHAPES = [
     _fatal(r"^(?P<message>Undefined symbols for architecture.*)", category=_IMPORT),
     _fatal(rf"^\s*{_PLACE}: ?(?:(?:fatal |runtime )?error|(?:致命)?错误)(?:: |：){_REST}", detail=_SYMBOL),
     _fatal(rf"^{_FILE}\((?P<line>\d+)(?:,\d+)?\) ?: (?:fatal )?error (?P<type>[A-Z]+\d+): {_REST}"),
-    _fatal(
-        r"^terminate called after throwing an instance of '(?P<type>[^'<]+)", detail=r"\s*what\(\):\s+(.*)"
-    ),
+    _fatal(r"^terminate called after throwing an instance of '(?P<type>[^'<]+)", detail=r"\s*what\(\):\s+(.*)"),
     _fatal(r"^libc\+\+abi.*uncaught exception of type (?P<type>[\w:]*\w)(?:: (?P<message>.*))?"),
     _fatal(rf"^\S+: {_PLACE}: .*: (?P<message>Assertion .* failed)", category="assertion"),
     _fatal(rf"^{_PLACE}: Failure$", category="assertion", detail=_NEXT_LINE),
@@ -171,9 +165,7 @@ SHAPES = [
         r"|Illegal instruction|Aborted|Killed)|段错误)(?: ?\(.*\).*|: \d+|  +\S.*)?$"
     ),
     # Package managers and build tools.
-    Shape(
-        r"^npm (?:error|ERR!) code (?P<type>[A-Z]\w+)", detail=r"npm \S+ (?:[A-Za-z]+ )??((?:[A-Z]|\d{3} ).*)"
-    ),
+    Shape(r"^npm (?:error|ERR!) code (?P<type>[A-Z]\w+)", detail=r"npm \S+ (?:[A-Za-z]+ )??((?:[A-Z]|\d{3} ).*)"),
     _summary(r"^npm (?:error|ERR!) " + _REST),
     Shape(r"^\s*(?P<type>ERR_PNPM_\w+)\s+" + _REST, category=_IMPORT),
     _summary(r"^Failed to execute goal (?:\S+ \(\S+\) )?on project \S+ " + _REST),
@@ -186,8 +178,7 @@ SHAPES = [
     Shape(r"^(?:psql:\S+ )?(?:ERROR|FATAL|错误):  " + _REST, category="database"),
     Shape(r"^(?P<type>ORA-\d+): " + _REST, category="database"),
     Shape(
-        r"^(?:(?:Parse|Runtime) error(?: near line \d+)?:|Error: (?:in prepare|stepping),|\(error\)) "
-        + _REST,
+        r"^(?:(?:Parse|Runtime) error(?: near line \d+)?:|Error: (?:in prepare|stepping),|\(error\)) " + _REST,
         category="database",
     ),
     Shape(r"^curl: \(\d+\) " + _REST, category="network"),
@@ -202,10 +193,7 @@ SHAPES = [
         Role.EXCEPTION,
     ),
     Shape(rf"^(?P<type>(?:[a-z]\w*\.){{2,}}[A-Z][\w$]*): {_REST}", Role.EXCEPTION, Weight.MENTION),
-    Shape(
-        r"^(?:[\w./+-]+: )?(?:error|ERROR|fatal|FATAL|fatal error|错误|Error response from daemon)(?:: |：)"
-        + _REST
-    ),
+    Shape(r"^(?:[\w./+-]+: )?(?:error|ERROR|fatal|FATAL|fatal error|错误|Error response from daemon)(?:: |：)" + _REST),
     Shape(
         r"^[\w./-]+: (?P<message>.*(?:No such file or directory|Permission denied|No space left on device"
         r"|Connection refused|Connection timed out|Is a directory|没有那个文件或目录|权限不够))$"
@@ -217,8 +205,4 @@ PATTERNS = PatternTable(shape.pattern for shape in SHAPES)
 
 def recognise(lines: list[str]) -> list[tuple[int, int]]:
     """The number of each line that has a shape, with that shape's row."""
-    return [
-        (number, rows[0])
-        for number, line in enumerate(lines)
-        if line and (rows := PATTERNS.rows_matching(line))
-    ]
+    return [(number, rows[0]) for number, line in enumerate(lines) if line and (rows := PATTERNS.rows_matching(line))]
