@@ -9,7 +9,9 @@ import threading
 import time
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from itertools import combinations
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, Literal
 
 from django.conf import settings
@@ -26,15 +28,18 @@ State = Literal["ready", "loading", "unavailable"]
 
 ENGLISH = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-# Time grows with the tokens embedded, and keywords cover the rest of a text.
-TOKEN_CAP = 128
-QUERY_CHARACTERS = 300
+# Time grows with the tokens embedded. Keywords cover the rest of a text, except across languages.
+ENGLISH_TOKENS, MULTILINGUAL_TOKENS = 64, 128
+QUERY_CHARACTERS = 240
+# Text with this share of other scripts is no longer Latin text with a few names in it.
+FOREIGN = 0.2
 BATCH = 4
-PATIENCE_SECONDS = 30.0
+PATIENCE_SECONDS = 10.0
 RETRY_SECONDS = (2.0, 60.0)
 
 _ONNX_FILES = ("model_quantized.onnx", "model_optimized.onnx", "model.onnx")
 _CHINESE_PROBE = "订单导出时内存溢出"
+_UNRELATED = ["rotate the signing keys", "soup needs more salt", "a train left at noon", "align the icon"]
 _LATIN = re.compile("[A-Za-z\u00c0-\u024f]")
 _OTHER_ALPHABETS = re.compile("[\u0370-\u1cff]")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
@@ -47,6 +52,7 @@ class _Model:
         self.source = source
         self.engine: Any = None
         self.multilingual = False
+        self.noise = 0.0
         self.started: float | None = None
         self.tried = threading.Event()
         self.trouble = ""
@@ -57,10 +63,11 @@ class _Model:
             try:
                 engine = _open(self.source, threads)
                 tokenizer = engine.model.tokenizer
-                tokenizer.enable_truncation(max_length=TOKEN_CAP)
                 known = tokenizer.decode(tokenizer.encode(_CHINESE_PROBE).ids)
                 self.multilingual = all(character in known for character in _CHINESE_PROBE)
-                list(engine.embed(["warm up"]))
+                tokenizer.enable_truncation(MULTILINGUAL_TOKENS if self.multilingual else ENGLISH_TOKENS)
+                probes = [vector / (vector @ vector) ** 0.5 for vector in engine.embed(_UNRELATED)]
+                self.noise = fmean(float(one @ other) for one, other in combinations(probes, 2))
                 self.engine, self.trouble = engine, ""
                 return
             except Exception as error:
@@ -115,6 +122,11 @@ def multilingual() -> bool:
     return _model_named(name()).multilingual
 
 
+def noise() -> float:
+    """The cosine of unrelated texts: near 0 for the default models, and 0.5 or more for some others."""
+    return _model_named(name()).noise
+
+
 def foreign_share(text: str) -> float:
     """How much of the text is in scripts other than Latin. A Han character says as much as three letters."""
     if text.isascii():
@@ -125,7 +137,7 @@ def foreign_share(text: str) -> float:
 
 def can_read(text: str) -> bool:
     """An English model turns other scripts into unknown tokens, and then all such texts look alike."""
-    return bool(text.strip()) and (multilingual() or foreign_share(text) < 0.2)
+    return bool(text.strip()) and (multilingual() or foreign_share(text) < FOREIGN)
 
 
 def embed(texts: Sequence[str]) -> ndarray:
@@ -152,7 +164,7 @@ def _embed(model: _Model, texts: Sequence[str]) -> ndarray:
         raise Unavailable(model.trouble or model.source)
     vectors = np.zeros((len(texts), model.engine.embedding_size), dtype=np.float32)
     # The tokenizer refuses lone surrogates, and would read a whole text before cutting it.
-    openings = [text[: TOKEN_CAP * 8].encode(errors="ignore").decode() for text in texts]
+    openings = [text[: MULTILINGUAL_TOKENS * 8].encode(errors="ignore").decode() for text in texts]
     readable = [at for at, text in enumerate(openings) if can_read(text)]
     # fastembed sorts by length, so a batch holds little padding.
     embedded = model.engine.embed([openings[at] for at in readable], batch_size=BATCH)
