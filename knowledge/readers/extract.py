@@ -7,12 +7,12 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from common.redaction import redact
-from common.text import storable
 from django.utils.translation import gettext as _
 
 from common.decoding import decode
 from common.errors import Refused
+from common.redaction import redact
+from common.text import fenced, storable
 from knowledge import limits
 from knowledge.readers import titles
 from knowledge.readers.converters import CONVERTERS, Trouble
@@ -55,12 +55,9 @@ def extract(filename: str, data: bytes) -> Extracted:
     path = PurePosixPath(filename)
     title, body = (path.name, clean) if kind is Kind.SOURCE else titles.split(clean)
     if not re.search(r"[^\W_]", body):
-        raise Refused(
-            _("No text was found in the file. If it holds only pictures, run OCR on it or type the text in.")
-        )
+        raise Refused(_("No text was found in the file. If it holds only pictures, run OCR on it or type the text in."))
     if kind is Kind.SOURCE:
-        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", body)), default=0))
-        body = f"{fence}{ending_of(filename).replace('`', '')}\n{body.rstrip()}\n{fence}"
+        body = fenced(body.rstrip(), ending_of(filename).replace("`", ""))
     return Extracted((title or path.stem)[: limits.TITLE_CHARACTERS], body.strip("\n").rstrip(), had_secrets)
 
 
@@ -115,15 +112,12 @@ def _explain(exit_code: int) -> str:
     reasons: dict[int, str] = {
         Trouble.ENCRYPTED: _("The file is encrypted. Remove its password and upload it again."),
         Trouble.DAMAGED: _(
-            "The file is damaged, cut short, or not what its extension says. "
-            "Open it, save a new copy and upload that."
+            "The file is damaged, cut short, or not what its extension says. Open it, save a new copy and upload that."
         ),
         Trouble.SCANNED: _("The PDF has no text; it is probably a scan. Run OCR on it and upload it again."),
         Trouble.TOO_MANY_PAGES: _("The PDF has more than %(limit)d pages. Split it into smaller files.")
         % {"limit": limits.PDF_PAGES},
-        Trouble.TOO_COMPLEX: _(
-            "The file unpacks to more than can be converted. Split it into smaller files."
-        ),
+        Trouble.TOO_COMPLEX: _("The file unpacks to more than can be converted. Split it into smaller files."),
     }
     return reasons.get(exit_code) or _(
         "The converter crashed on this file. Save a new copy, or save it as Markdown, and upload that."

@@ -15,8 +15,7 @@ class Kind(Enum):
 
 
 _ENDINGS = {
-    Kind.PROSE: "md markdown mdx mdc txt text rst adoc asciidoc org "
-    "readme contributing changelog .cursorrules",
+    Kind.PROSE: "md markdown mdx mdc txt text rst adoc asciidoc org readme contributing changelog .cursorrules",
     Kind.SOURCE: "py pyi java kt kts scala groovy gradle go rs c h cc cpp cxx hpp cs swift m dart rb php "
     "pl lua r ex exs erl hs clj js jsx mjs cjs ts tsx vue svelte css scss less sh bash zsh bat ps1 sql "
     "proto graphql thrift tf hcl json jsonc jsonl yaml yml toml ini cfg conf properties xml xsd cmake mk "

@@ -62,9 +62,7 @@ def check_size(size: int) -> None:
 def from_upload(filename: str, data: bytes) -> Source:
     name = clean_name(filename)
     if not 0 < len(name) <= limits.FILENAME_CHARACTERS:
-        raise Refused(
-            _("Give the file a name of 1 to %(limit)d characters.") % {"limit": limits.FILENAME_CHARACTERS}
-        )
+        raise Refused(_("Give the file a name of 1 to %(limit)d characters.") % {"limit": limits.FILENAME_CHARACTERS})
     check_size(len(data))
     return _from_zip(name, data) if kind_of(name) is Kind.ZIP else Source({name: lambda: data})
 
@@ -157,8 +155,7 @@ def _from_zip(name: str, data: bytes) -> Source:
 
 def _too_many_entries() -> TooLarge:
     return TooLarge(
-        _("The zip holds more than %(limit)d files. Split it into smaller zips.")
-        % {"limit": limits.ZIP_ENTRIES}
+        _("The zip holds more than %(limit)d files. Split it into smaller zips.") % {"limit": limits.ZIP_ENTRIES}
     )
 
 

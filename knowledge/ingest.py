@@ -1,0 +1,99 @@
+"""The worker's side of the queue: extract, redact, screen, chunk and embed, then hand over to the index."""
+
+import logging
+from contextlib import suppress
+from functools import partial
+
+from django.db.models import F
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from common.errors import Refused, Unavailable
+from common.prepared import Param, Prepared
+from knowledge import limits, originals, states
+from knowledge.models import Version
+from knowledge.readers.extract import extract, needs_converter
+from knowledge.retrieval import sync
+from knowledge.retrieval.chunks import store_chunks
+from knowledge.screening.verdict import screen
+from knowledge.states import LeaseLost, State
+from productlines.models import ProductLine
+
+log = logging.getLogger(__name__)
+
+TRIES = 3
+
+_LANGUAGE = Prepared(lambda: ProductLine.objects.filter(pk=Param("line")).values_list("language"))
+# The line that this process served last. Threads share it: a lost update only repeats a turn.
+_turn = {"line": 0}
+
+
+def work_once() -> bool:
+    """Take one version through, and say whether there was one."""
+    version = states.claim(_turn["line"])
+    if version is None:
+        return False
+    _turn["line"] = version.line_id
+    try:
+        with _in_language_of(version), suppress(LeaseLost):
+            _ingest(version)
+    except Exception:
+        # The lease runs out and the sweep tries again, just as if this worker had been killed.
+        if Version.objects.filter(pk=version.pk).exists():
+            log.exception("Version %d could not be ingested.", version.pk)
+    return True
+
+
+def _ingest(version: Version) -> None:
+    try:
+        if not version.text:
+            _read(version)
+        if reason := screen(version):
+            states.release(version, State.REVIEW, reason)
+            return
+        store_chunks(version, beat=partial(states.renew, version))
+    except Unavailable:
+        raise
+    except Refused as refusal:
+        states.release(version, State.FAILED, str(refusal))
+    else:
+        states.accept(version)
+        sync.request()
+
+
+def _read(version: Version) -> None:
+    filename = version.document.filename
+    if needs_converter(filename):
+        states.renew(version, limits.CONVERSION_SECONDS)
+    try:
+        data = originals.path_of(version.original).read_bytes()
+    except FileNotFoundError:
+        raise Refused(_("The file is missing from the server's uploads folder. Upload it again.")) from None
+    read = extract(filename, data)
+    version.title, version.text, version.had_secrets = read.title, read.text, read.had_secrets
+    states.keep_text(version)
+
+
+def _in_language_of(version: Version) -> translation.override:
+    """Reasons are stored as text, for the people of the line to read."""
+    return translation.override(next((row[0] for row in _LANGUAGE.rows(line=version.line_id)), None))
+
+
+def sweep() -> bool:
+    """Take back what dead workers held, giving up after a few tries. Says whether anything is queued."""
+    for version in Version.objects.filter(state=State.PROCESSING, lease_until__lt=timezone.now()).defer("text"):
+        with _in_language_of(version), suppress(LeaseLost):
+            if version.tries < TRIES:
+                states.release(version, State.QUEUED)
+                continue
+            reason = _(
+                "Processing broke off %(tries)d times. Split the file or save it as Markdown and upload it "
+                "again. If other files fail too, ask the administrator to check the server's disk and log."
+            )
+            states.release(version, State.FAILED, reason % {"tries": version.tries})
+    return Version.objects.filter(state=State.QUEUED).exists()
+
+
+def requeue_all() -> int:
+    """For a restart, when no worker is running: what was under way is queued again and loses no try."""
+    return states.requeue(Version.objects.filter(state=State.PROCESSING), tries=F("tries") - 1)

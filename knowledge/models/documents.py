@@ -1,0 +1,190 @@
+"""Knowledge bases, their documents, and readers' flags on them."""
+
+from datetime import date, timedelta
+from typing import Self
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from knowledge import limits
+from productlines.access import Action, Actor
+from productlines.scoping import CuratedModel, LineModel, ScopedModel, ScopedQuerySet
+
+PUBLISHED = models.Q(live__isnull=False, archived=False)
+REVIEW_PERIOD = timedelta(days=365)
+
+
+def next_review() -> date:
+    return timezone.localdate() + REVIEW_PERIOD
+
+
+class KnowledgeBase(LineModel, CuratedModel):
+    public_on_shared = True
+    cache_topic = "bases"
+
+    name = models.CharField(_("name"), max_length=100, help_text=_("A subject, such as Architecture. Anchors cite it."))
+    description = models.CharField(
+        _("description"), max_length=500, blank=True, help_text=_("What belongs here, in a sentence.")
+    )
+
+    class Meta:
+        verbose_name = _("knowledge base")
+        verbose_name_plural = _("knowledge bases")
+        ordering = ["name", "pk"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["line", "name"],
+                name="base_name_once_a_line",
+                violation_error_message=_("The line already has a knowledge base with this name."),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class DocumentQuerySet(ScopedQuerySet["Document"]):
+    def restrict(self, actor: Actor, action: Action = Action.READ) -> Self:
+        """Those who can only read a line don't see its unpublished documents, not even their names."""
+        rows = super().restrict(actor, action)
+        if actor.everywhere or action > Action.READ:
+            return rows
+        return rows.filter(PUBLISHED | models.Q(line__in=actor.lines(Action.CONTRIBUTE)))
+
+
+def _version_pointer(name: str, help_text: str) -> "models.ForeignKey":
+    return models.ForeignKey(
+        "knowledge.Version",
+        models.SET_NULL,
+        null=True,
+        editable=False,
+        related_name="+",
+        verbose_name=name,
+        help_text=help_text,
+    )
+
+
+class Document(LineModel):
+    """Workers change these rows at any time, so write them with `update()` or `update_fields`."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued", _("Queued")
+        PROCESSING = "processing", _("Processing")
+        READY = "ready", _("Ready")
+        REVIEW = "review", _("Needs review")
+        FAILED = "failed", _("Failed")
+
+    public_on_shared = True
+
+    base = models.ForeignKey(
+        KnowledgeBase,
+        models.CASCADE,
+        related_name="documents",
+        verbose_name=_("knowledge base"),
+        help_text=_("Where the document is kept. It can't be changed later."),
+    )
+    filename = models.CharField(
+        _("file name"),
+        max_length=limits.FILENAME_CHARACTERS,
+        help_text=_("A file of the same name in the same knowledge base becomes a new version."),
+    )
+    title = models.CharField(
+        _("title"), max_length=limits.TITLE_CHARACTERS, help_text=_("Shown to readers and cited in anchors.")
+    )
+    status = models.CharField(
+        _("status"),
+        max_length=10,
+        choices=Status,
+        default=Status.QUEUED,
+        help_text=_("Of the latest version. The published one answers searches until a new one is ready."),
+    )
+    error = models.TextField(_("reason"), blank=True, help_text=_("Why it failed or needs review."))
+    latest = _version_pointer(_("latest version"), _("The version that the status describes."))
+    pending = _version_pointer(_("pending version"), _("Embedded, and waiting for the index."))
+    live = _version_pointer(_("published version"), _("What readers and agents get."))
+    archived = models.BooleanField(
+        _("archived"), default=False, help_text=_("Kept, but left out of pages, searches and prompts.")
+    )
+    pruned = models.BooleanField(
+        _("pruned"), default=False, help_text=_("Archived by an import, so it returns when its file does.")
+    )
+    written = models.BooleanField(
+        _("written here"), default=False, help_text=_("Has no file elsewhere, so an import never prunes it.")
+    )
+    keeper = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("keeper"),
+        help_text=_("Who answers for this document being right."),
+    )
+    review_by = models.DateField(
+        _("review by"),
+        null=True,
+        blank=True,
+        default=next_review,
+        help_text=_("Past this date it ranks lower and its anchors say so. Leave empty for never."),
+    )
+    reading_order = models.PositiveSmallIntegerField(
+        _("reading order"),
+        null=True,
+        blank=True,
+        help_text=_("Its place on a newcomer's reading path, lowest first. Leave empty to keep it off."),
+    )
+    version = models.PositiveIntegerField(
+        _("edits"), default=1, editable=False, help_text=_("Counts uploads and edits, to refuse a stale save.")
+    )
+    updated_at = models.DateTimeField(
+        _("updated"), default=timezone.now, editable=False, help_text=_("When it was last uploaded or edited.")
+    )
+
+    objects = DocumentQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("document")
+        verbose_name_plural = _("documents")
+        constraints = [models.UniqueConstraint(fields=["base", "filename"], name="filename_once_a_base")]
+        indexes = [models.Index(fields=["line", "status"]), models.Index(fields=["line", "review_by"])]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def overdue(self) -> bool:
+        return self.review_by is not None and self.review_by < timezone.localdate()
+
+
+class Flag(ScopedModel):
+    """A reader's word that a document is wrong. Resolving it deletes it."""
+
+    line_path = "document__line"
+
+    document = models.ForeignKey(
+        Document,
+        models.CASCADE,
+        related_name="flags",
+        verbose_name=_("document"),
+        help_text=_("The document that the reader doubts."),
+    )
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.CASCADE,
+        related_name="+",
+        verbose_name=_("reader"),
+        help_text=_("Who flagged it."),
+    )
+    note = models.TextField(_("note"), help_text=_("What is wrong or out of date."))
+    created_at = models.DateTimeField(_("flagged"), auto_now=True, help_text=_("When it was flagged."))
+
+    class Meta:
+        verbose_name = _("flag")
+        verbose_name_plural = _("flags")
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["document", "user"], name="one_flag_a_reader")]
+
+    def __str__(self) -> str:
+        return self.note

@@ -1,0 +1,106 @@
+"""A document's versions, which are also the ingest queue, and the marks that find their twins."""
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from knowledge import limits
+from knowledge.models.documents import Document
+from productlines.scoping import LineModel
+
+
+class Version(LineModel):
+    class State(models.TextChoices):
+        QUEUED = "queued", _("Queued")
+        PROCESSING = "processing", _("Processing")
+        ACCEPTED = "accepted", _("Accepted")
+        REVIEW = "review", _("Needs review")
+        FAILED = "failed", _("Failed")
+        REJECTED = "rejected", _("Rejected")
+
+    document = models.ForeignKey(
+        Document,
+        models.CASCADE,
+        related_name="versions",
+        db_index=False,
+        verbose_name=_("document"),
+        help_text=_("The document that this is a version of."),
+    )
+    number = models.PositiveIntegerField(_("number"), default=1, help_text=_("Counts from 1 in each document."))
+    state = models.CharField(
+        _("state"), max_length=10, choices=State, default=State.QUEUED, help_text=_("How far it has come.")
+    )
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("author"),
+        help_text=_("Who uploaded or wrote it. Empty for a command."),
+    )
+    created_at = models.DateTimeField(_("added"), default=timezone.now, help_text=_("When it was added."))
+    proposed = models.BooleanField(
+        _("proposed"), default=False, help_text=_("Came from a member, so an owner must publish it.")
+    )
+    approved = models.BooleanField(
+        _("approved"), default=False, help_text=_("An owner has read it, so screening doesn't hold it.")
+    )
+    checksum = models.CharField(_("checksum"), max_length=64, blank=True, help_text=_("SHA-256 of the file."))
+    original = models.CharField(
+        _("original"), max_length=100, blank=True, help_text=_("The file's place in the uploads folder.")
+    )
+    had_secrets = models.BooleanField(
+        _("had secrets"), default=False, help_text=_("If so, only owners can download the original.")
+    )
+    twin = models.ForeignKey(
+        Document,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("duplicate of"),
+        help_text=_("A document of the line that was nearly the same when this arrived."),
+    )
+    tries = models.PositiveSmallIntegerField(_("tries"), default=0, help_text=_("How often a worker has taken it."))
+    lease_until = models.DateTimeField(
+        _("lease"), null=True, blank=True, help_text=_("When its worker is taken for dead.")
+    )
+    reason = models.TextField(_("reason"), blank=True, help_text=_("Why it failed or needs review."))
+    title = models.CharField(
+        _("title"), max_length=limits.TITLE_CHARACTERS, blank=True, help_text=_("The title found in the file.")
+    )
+    # Last, because SQLite reads through a long value to reach the columns after it.
+    text = models.TextField(_("text"), blank=True, help_text=_("Markdown, with secrets redacted."))
+
+    class Meta:
+        verbose_name = _("version")
+        verbose_name_plural = _("versions")
+        constraints = [models.UniqueConstraint(fields=["document", "number"], name="number_once_a_document")]
+        indexes = [models.Index(fields=["state", "line", "id"], name="ingest_queue")]
+
+    def __str__(self) -> str:
+        return f"v{self.number}"
+
+
+class Mark(LineModel):
+    """One sampled phrase of a document's newest accepted text. See `knowledge.screening.twins`."""
+
+    version = models.ForeignKey(
+        Version,
+        models.CASCADE,
+        related_name="+",
+        verbose_name=_("version"),
+        help_text=_("The text that holds the phrase."),
+    )
+    value = models.BigIntegerField(_("hash"), help_text=_("The phrase's hash."))
+    words = models.PositiveIntegerField(_("words"), help_text=_("The length of the text."))
+
+    class Meta:
+        verbose_name = _("mark")
+        verbose_name_plural = _("marks")
+        indexes = [models.Index(fields=["line", "value"])]
+
+    def __str__(self) -> str:
+        return str(self.value)

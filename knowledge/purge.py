@@ -1,0 +1,48 @@
+"""Deleting documents, and purging them from the runs that quoted them too."""
+
+from collections.abc import Callable
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from knowledge import originals
+from knowledge.models import Document, KnowledgeBase, Version
+from knowledge.retrieval import sync
+from productlines import audit
+from productlines.access import Action, Scope
+
+# Apps above this one add what erases their own copies of a document's text.
+ERASERS: list[Callable[[Document], None]] = []
+
+
+@transaction.atomic
+def delete(scope: Scope, document: Document) -> None:
+    """Its versions and originals go. Runs keep the anchors that they were given."""
+    scope.require(Action.CURATE, document.line_id)
+    audit.record(scope, "document.deleted", document.filename)
+    _remove(Document.objects.filter(pk=document.pk))
+
+
+@transaction.atomic
+def purge(scope: Scope, document: Document) -> None:
+    scope.require(Action.CURATE, document.line_id)
+    for erase in ERASERS:
+        erase(document)
+    audit.record(scope, "document.purged", document.filename)
+    _remove(Document.objects.filter(pk=document.pk))
+
+
+@transaction.atomic
+def delete_base(scope: Scope, base: KnowledgeBase) -> None:
+    scope.require(Action.CURATE, base.line_id)
+    audit.record(scope, "base.deleted", base.name)
+    _remove(Document.objects.filter(base=base))
+    base.sign(scope)
+    base.delete()
+
+
+def _remove(documents: QuerySet[Document]) -> None:
+    files = set(Version.objects.filter(document__in=documents).values_list("original", flat=True))
+    documents.delete()
+    transaction.on_commit(lambda: originals.remove(files))
+    sync.request()

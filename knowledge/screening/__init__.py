@@ -1,0 +1,1 @@
+"""The two checks that hold an upload for review."""

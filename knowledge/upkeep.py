@@ -1,0 +1,110 @@
+"""What needs an owner's care in a line, and the means to give it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Prefetch, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from common.errors import Conflict, Refused
+from common.limits import bounded
+from common.redaction import redact
+from common.text import clip
+from knowledge import limits
+from knowledge.models import PUBLISHED, Document, Flag
+from knowledge.models.documents import next_review
+from knowledge.reading import published
+from knowledge.retrieval import sync
+from productlines import audit
+from productlines.access import Action, Scope
+
+
+def _own(scope: Scope) -> QuerySet[Document]:
+    rows = Document.objects.restrict(scope, Action.CONTRIBUTE).filter(line=scope.line)
+    return rows.select_related("base", "keeper").order_by("pk")
+
+
+def overdue(scope: Scope) -> QuerySet[Document]:
+    return _own(scope).filter(PUBLISHED, review_by__lt=timezone.localdate()).order_by("review_by", "pk")
+
+
+def duplicates(scope: Scope) -> QuerySet[Document]:
+    """The later of each pair of twins, held or published, with `twin_id` and `twin_title`."""
+    rows = _own(scope).filter(archived=False, latest__twin__archived=False).exclude(status=Document.Status.FAILED)
+    return rows.annotate(twin_id=F("latest__twin"), twin_title=F("latest__twin__title"))
+
+
+def flagged(scope: Scope) -> QuerySet[Document]:
+    rows = _own(scope).filter(Exists(Flag.objects.filter(document=OuterRef("pk"))), archived=False)
+    return rows.prefetch_related(Prefetch("flags", Flag.objects.select_related("user")))
+
+
+def to_review(scope: Scope) -> QuerySet[Document]:
+    return _own(scope).filter(status=Document.Status.REVIEW, archived=False)
+
+
+def failed(scope: Scope) -> QuerySet[Document]:
+    """Without those that an owner rejected, which need nothing more."""
+    return _own(scope).filter(status=Document.Status.FAILED, archived=False, latest__state="failed")
+
+
+def flag(scope: Scope, document: Document, note: str) -> Flag:
+    """Any reader may. A reader's second flag on a document replaces their first."""
+    published(scope).one(pk=document.pk)
+    note = redact(bounded(note, limits.NOTE_CHARACTERS, _("note"))).strip()
+    if not note:
+        raise Refused(_("Say what is wrong, so that the keeper can mend it."))
+    return Flag.objects.update_or_create(document=document, user_id=scope.user_id, defaults={"note": note})[0]
+
+
+def resolve_flags(scope: Scope, document: Document) -> None:
+    scope.require(Action.CURATE, document.line_id)
+    document.flags.all().delete()
+
+
+@transaction.atomic
+def confirm(scope: Scope, document: Document) -> None:
+    """An owner has read it and found it right: its flags go, and its next review is a year off."""
+    resolve_flags(scope, document)
+    Document.objects.filter(pk=document.pk).update(review_by=next_review(), version=F("version") + 1)
+    audit.record(scope, "document.confirmed", document.filename)
+    sync.request()
+
+
+@transaction.atomic
+def edit(scope: Scope, document: Document, **details: Any) -> None:
+    """Set the keeper, dates and order, unless the document has moved on from `document.version`."""
+    scope.require(Action.CURATE, document.line_id)
+    current = Document.objects.filter(pk=document.pk, version=document.version)
+    if not current.update(**details, version=document.version + 1, updated_at=timezone.now()):
+        raise Conflict(_("Someone changed this document since you loaded it. Load it again and redo your edit."))
+    document.refresh_from_db()
+    sync.request()
+
+
+def archive(scope: Scope, ids: Iterable[int]) -> int:
+    scope.require(Action.CURATE)
+    return put_away(scope, _own(scope).filter(pk__in=ids))
+
+
+def put_away(scope: Scope, documents: QuerySet[Document], pruned: bool = False) -> int:
+    """Archive documents that the caller has already found the actor may archive."""
+    return _move(scope, documents.filter(archived=False), "document.archived", archived=True, pruned=pruned)
+
+
+def restore(scope: Scope, ids: Iterable[int]) -> int:
+    scope.require(Action.CURATE)
+    documents = _own(scope).filter(pk__in=ids, archived=True)
+    return _move(scope, documents, "document.restored", archived=False, pruned=False)
+
+
+@transaction.atomic
+def _move(scope: Scope, documents: QuerySet[Document], event: str, **changes: bool) -> int:
+    names = list(documents.values_list("filename", flat=True))
+    if names:
+        documents.update(**changes, version=F("version") + 1)
+        audit.record(scope, event, ", ".join(names), clip("\n".join(names), 10_000) if names[1:] else "")
+        sync.request()
+    return len(names)
