@@ -1,0 +1,76 @@
+"""Tags and filters that the pages share."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.template.defaultfilters import date
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.timesince import timesince
+from django.utils.translation import gettext as _
+
+from knowledge import markup
+from productlines.access import Action, Scope
+from productlines.entry import actor_of
+from productlines.models import EXPIRY_NOTICE, ProductLine, Token
+
+register = template.Library()
+
+
+@register.filter
+def can(scope: Scope, action: str) -> bool:
+    """`{% if scope|can:"curate" %}`"""
+    return scope.can(Action[action.upper()])
+
+
+@register.filter
+def markdown(text: str) -> str:
+    return markup.render(text).html
+
+
+@register.filter
+def percent(share: float) -> str:
+    return f"{share:.0%}"
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    """Such as "3 hours ago", with the exact time on hover."""
+    if (timezone.now() - moment).total_seconds() < 60:
+        words = _("just now")
+    else:
+        words = _("%(span)s ago") % {"span": span(moment)}
+    exact = date(timezone.localtime(moment), "Y-m-d H:i")
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def span(start: datetime, end: datetime | None = None) -> str:
+    if ((end or timezone.now()) - start).total_seconds() < 60:
+        return _("under a minute")
+    return timesince(start, end, depth=1)
+
+
+@register.simple_tag(takes_context=True)
+def my_lines(context: template.RequestContext) -> Any:
+    return ProductLine.objects.restrict(actor_of(context.request)).values("slug", "name")
+
+
+@register.simple_tag
+def expiring_token(scope: Scope) -> Token | None:
+    """The reader's token in this line that expires first, if that is soon."""
+    now = timezone.now()
+    mine = Token.objects.restrict(scope).filter(user=scope.user_id, revoked_at=None)
+    return mine.filter(expires_at__range=(now, now + EXPIRY_NOTICE)).order_by("expires_at").first()
+
+
+@register.inclusion_tag("portal/parts/nav_link.html", takes_context=True)
+def nav_link(context: template.RequestContext, name: str, icon: str, label: str) -> dict[str, Any]:
+    return {
+        "route": f"portal:{name}",
+        "icon": icon,
+        "label": label,
+        "slug": context["scope"].line.slug,
+        "path": context.request.path,
+    }
