@@ -140,9 +140,9 @@ def can_read(text: str) -> bool:
     return bool(text.strip()) and (multilingual() or foreign_share(text) < FOREIGN)
 
 
-def embed(texts: Sequence[str]) -> ndarray:
-    """One unit vector per text, in rows. The row of a text that the model can't read is all zeros."""
-    return _embed(_model_named(name()), texts)
+def embed(texts: Sequence[str], blindly: bool = False) -> ndarray:
+    """One unit vector per text, in rows. Unless `blindly`, a text that the model can't read gets zeros."""
+    return _embed(_model_named(name()), texts, blindly)
 
 
 def embed_query(text: str) -> ndarray | None:
@@ -157,7 +157,7 @@ def _remembered(model: _Model, text: str) -> ndarray:
     return _embed(model, [text])[0]
 
 
-def _embed(model: _Model, texts: Sequence[str]) -> ndarray:
+def _embed(model: _Model, texts: Sequence[str], blindly: bool = False) -> ndarray:
     import numpy as np
 
     if model.engine is None:
@@ -165,7 +165,7 @@ def _embed(model: _Model, texts: Sequence[str]) -> ndarray:
     vectors = np.zeros((len(texts), model.engine.embedding_size), dtype=np.float32)
     # The tokenizer refuses lone surrogates, and would read a whole text before cutting it.
     openings = [text[: MULTILINGUAL_TOKENS * 8].encode(errors="ignore").decode() for text in texts]
-    readable = [at for at, text in enumerate(openings) if can_read(text)]
+    readable = [at for at, text in enumerate(openings) if blindly or can_read(text)]
     # fastembed sorts by length, so a batch holds little padding.
     embedded = model.engine.embed([openings[at] for at in readable], batch_size=BATCH)
     for at, vector in zip(readable, embedded, strict=True):
@@ -178,9 +178,7 @@ def _open(source: str, threads: int | None) -> Any:
     folder = Path(source).expanduser()
     options: dict[str, Any] = {"cache_dir": str(settings.MODEL_CACHE_DIR), "threads": threads}
     if folder.is_dir() or folder.is_absolute():
-        weights = [
-            path for file in _ONNX_FILES for path in (file, f"onnx/{file}") if (folder / path).exists()
-        ]
+        weights = [path for file in _ONNX_FILES for path in (file, f"onnx/{file}") if (folder / path).exists()]
         if not weights:
             raise FileNotFoundError(f"{folder} holds none of {', '.join(_ONNX_FILES)}")
         shape = json.loads((folder / "config.json").read_bytes())

@@ -25,9 +25,7 @@ _ENGLISH_CHANGES = """
     add allow bug change chore feat fix implement improve introduce issue make need new problem refactor
     remove support tweak update use want
 """
-_CHINESE_FILLER = (
-    "什么 怎么 怎样 如何 哪些 是否 可以 一个 一下 这个 那个 我们 帮我 进行 以及 相关 的"
-)
+_CHINESE_FILLER = "什么 怎么 怎样 如何 哪些 是否 可以 一个 一下 这个 那个 我们 帮我 进行 以及 相关 的"
 _CHINESE_CHANGES = "修复 修正 修改 新增 增加 添加 优化 完善 重构 调整 更新 支持 实现 解决 移除 问题 功能"
 _CHINESE_NOISE = re.compile("|".join(f"{_CHINESE_FILLER} {_CHINESE_CHANGES}".split()))
 
