@@ -1,0 +1,255 @@
+"""REST: `rules/`."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from productlines.access import Action, Scope
+from productlines.scoped_api import ScopedViewSet
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from lessons import authoring, catalogue, exchange, merging, review, rulesets
+from lessons.models import DataScale, Rule, RuleCategory, RuleStatus
+
+
+@extend_schema_field({"type": "object", "additionalProperties": {"type": "number"}})
+class Weights(serializers.JSONField):
+    """Triggers with their weights. A plain list is taken too, as weights of 1."""
+
+
+def _text() -> serializers.CharField:
+    return serializers.CharField(required=False, allow_blank=True)
+
+
+def _texts() -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(), required=False)
+
+
+class RuleContentSerializer(serializers.Serializer):
+    """Only the shapes: `authoring` checks the values, for every door alike."""
+
+    action = serializers.CharField()
+    condition = _text()
+    hints = _texts()
+    category = serializers.ChoiceField(RuleCategory.choices, required=False)
+    trigger_keywords = Weights(source="keywords", required=False)
+    trigger_patterns = Weights(source="patterns", required=False)
+    threshold = serializers.FloatField(required=False)
+    intents = _texts()
+    data_scale = serializers.ChoiceField(DataScale.choices, required=False, allow_blank=True)
+    error_category = _text()
+    fingerprints = _texts()
+    check_require = _text()
+    check_forbid = _text()
+    check_files = _text()
+
+
+class RuleSerializer(RuleContentSerializer):
+    id = serializers.CharField()
+    status = serializers.ChoiceField(RuleStatus.choices)
+    confidence = serializers.FloatField()
+    hit_count = serializers.IntegerField()
+    success_count = serializers.IntegerField()
+    failure_count = serializers.IntegerField()
+    cold = serializers.BooleanField()
+    pinned = serializers.BooleanField()
+    score = serializers.FloatField(allow_null=True)
+    contradicts = serializers.CharField(
+        allow_null=True, help_text="The older rule that is served in its place."
+    )
+    pending_edit = serializers.DictField(allow_null=True)
+    version = serializers.IntegerField()
+
+
+class VersionSerializer(serializers.Serializer):
+    version = serializers.IntegerField(
+        required=False, min_value=1, max_value=2**31 - 2, help_text="Refuses if the rule has changed since."
+    )
+
+
+class RuleEditSerializer(RuleContentSerializer, VersionSerializer):
+    pass
+
+
+class ApprovalSerializer(VersionSerializer):
+    conflict = serializers.ChoiceField([review.KEEP_BOTH, review.REPLACE], required=False)
+
+
+class MergeSerializer(serializers.Serializer):
+    rules = serializers.ListField(child=serializers.CharField(), min_length=1, max_length=20)
+
+
+class RuleFilterSerializer(serializers.Serializer):
+    status = serializers.ChoiceField(RuleStatus.choices, required=False, allow_blank=True)
+    q = serializers.CharField(source="query", required=False, allow_blank=True, max_length=1000)
+
+
+class RuleFileSerializer(serializers.Serializer):
+    file = serializers.FileField()
+
+
+class RulesImportedSerializer(serializers.Serializer):
+    created = serializers.ListField(child=serializers.CharField())
+    skipped = serializers.IntegerField()
+
+
+class MomentSerializer(serializers.Serializer):
+    moment = serializers.DateTimeField()
+
+
+class RuleChangeSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    kind = serializers.ChoiceField(list(rulesets.KINDS))
+    before = serializers.CharField(allow_blank=True)
+    after = serializers.CharField(allow_blank=True)
+    reversible = serializers.BooleanField()
+
+
+class RuleChangesSerializer(serializers.Serializer):
+    changes = RuleChangeSerializer(many=True)
+
+
+def serialize_rules(scope: Scope, pks: Sequence[int]) -> list[Any]:
+    """These rules in this order, with the line's own figures."""
+    if not pks:
+        return []
+    found = catalogue.readable_rules(scope).select_related("contradicts").in_bulk(pks)
+    rules = [found[pk] for pk in pks if pk in found]
+    rows = [
+        {
+            **authoring.content_of(rule),
+            **asdict(entry),
+            "score": rule.score,
+            "version": rule.version,
+            "contradicts": rule.contradicts,
+            "pending_edit": rule.pending_edit if rule.line_id == scope.line.pk else None,
+        }
+        for rule, entry in zip(rules, catalogue.describe(scope, rules), strict=True)
+    ]
+    return list(RuleSerializer(rows, many=True).data)
+
+
+def _valid(serializer: type[serializers.Serializer], data: Any, **options: Any) -> dict[str, Any]:
+    checked = serializer(data=data, **options)
+    checked.is_valid(raise_exception=True)
+    return dict(checked.validated_data)
+
+
+def _decision(request: type[serializers.Serializer] | None = None) -> Callable[[Any], Any]:
+    return lambda method: extend_schema(request=request)(action(["post"], detail=True)(method))
+
+
+class RuleViewSet(ScopedViewSet):
+    queryset = Rule.objects.all()
+    serializer_class = RuleSerializer
+    filter_backends = ()
+    lookup_url_kwarg = "code"
+    lookup_value_regex = "[RSrs][0-9]+"
+    write_action = Action.CONTRIBUTE
+
+    def _rule(self, version: int | None = None) -> Rule:
+        rule = catalogue.find_rule(self.scope, self.kwargs["code"])
+        rule.version = version or rule.version
+        return rule
+
+    def _answer(self, rule: Rule, status: int = 200) -> Response:
+        return Response(serialize_rules(self.scope, [rule.pk])[0], status)
+
+    def _decide(
+        self, decide: Callable[..., object], body: Any = VersionSerializer, **options: Any
+    ) -> Response:
+        given = _valid(body, self.request.data)
+        rule = self._rule(given.pop("version", None))
+        decide(self.scope, rule, **given, **options)
+        return self._answer(rule)
+
+    @extend_schema(parameters=[RuleFilterSerializer])
+    def list(self, request: Request) -> Response:
+        entries: Any = catalogue.entries(self.scope, **_valid(RuleFilterSerializer, request.query_params))
+        page = self.paginate_queryset(entries) or []
+        return self.get_paginated_response(serialize_rules(self.scope, [entry.pk for entry in page]))
+
+    def retrieve(self, request: Request, code: str) -> Response:
+        return self._answer(self._rule())
+
+    @extend_schema(request=RuleContentSerializer)
+    def create(self, request: Request) -> Response:
+        """Proposes a rule. It is under review until an owner approves it."""
+        return self._answer(
+            authoring.create_rule(self.scope, _valid(RuleContentSerializer, request.data)), 201
+        )
+
+    @extend_schema(request=RuleEditSerializer)
+    def partial_update(self, request: Request, code: str) -> Response:
+        """An owner's edit holds at once; a member's edit of an approved rule waits in `pending_edit`."""
+        changes = _valid(RuleEditSerializer, request.data, partial=True)
+        return self._answer(
+            authoring.edit_rule(self.scope, self._rule(changes.pop("version", None)), changes)
+        )
+
+    @_decision(ApprovalSerializer)
+    def approve(self, request: Request, code: str) -> Response:
+        return self._decide(review.approve, ApprovalSerializer)
+
+    @_decision(VersionSerializer)
+    def reject(self, request: Request, code: str) -> Response:
+        return self._decide(review.reject)
+
+    @_decision()
+    def retire(self, request: Request, code: str) -> Response:
+        return self._decide(review.retire)
+
+    @_decision()
+    def restore(self, request: Request, code: str) -> Response:
+        return self._decide(review.restore)
+
+    @_decision()
+    def pin(self, request: Request, code: str) -> Response:
+        return self._decide(review.pin)
+
+    @_decision()
+    def unpin(self, request: Request, code: str) -> Response:
+        return self._decide(review.pin, pinned=False)
+
+    @_decision()
+    def share(self, request: Request, code: str) -> Response:
+        """Proposes a copy of a proven rule to Shared."""
+        return self._decide(review.propose_to_shared)
+
+    @_decision(MergeSerializer)
+    def merge(self, request: Request, code: str) -> Response:
+        """Merges the named rules into this one."""
+        rule, codes = self._rule(), _valid(MergeSerializer, request.data)["rules"]
+        merging.merge(self.scope, rule, list({catalogue.find_rule(self.scope, other) for other in codes}))
+        return self._answer(rule)
+
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    @action(["get"], detail=False)
+    def export(self, request: Request) -> Response:
+        return Response(json.loads(exchange.export_rules(self.scope)))
+
+    @extend_schema(request=RuleFileSerializer, responses=RulesImportedSerializer)
+    @action(["post"], detail=False, url_path="import", parser_classes=[MultiPartParser])
+    def import_file(self, request: Request) -> Response:
+        file = _valid(RuleFileSerializer, request.data)["file"]
+        imported = exchange.import_rules(self.scope, file.read(exchange.MAX_BYTES + 1))
+        return Response({"created": [rule.code for rule in imported.created], "skipped": imported.skipped})
+
+    @extend_schema(parameters=[MomentSerializer], responses=RuleChangesSerializer)
+    @action(["get"], detail=False)
+    def compare(self, request: Request) -> Response:
+        changes = rulesets.compare(self.scope, **_valid(MomentSerializer, request.query_params))
+        return Response(RuleChangesSerializer({"changes": changes}).data)
+
+    @extend_schema(request=MomentSerializer, responses=RuleChangesSerializer)
+    @action(["post"], detail=False)
+    def rollback(self, request: Request) -> Response:
+        changes = rulesets.roll_back(self.scope, **_valid(MomentSerializer, request.data))
+        return Response(RuleChangesSerializer({"changes": changes}).data)

@@ -1,0 +1,90 @@
+"""Scores a mined candidate and words it from its sources."""
+
+from collections.abc import Sequence
+
+from common.text import clip
+from django.utils.translation import gettext as _
+from productlines.access import Scope
+
+from lessons.authoring import content_of, find_contradicted
+from lessons.fixes import concreteness, same_fix
+from lessons.keywords import choose_keywords
+from lessons.models import Attempt, Author, Rule, RuleCategory, RuleStatus, Source
+from lessons.models.rules import CONDITION_LENGTH
+from lessons.tasktexts import text_of_task
+from lessons.validators import MAX_ITEM_LENGTH
+
+REVIEW_SCORE = 0.6
+_SOURCES_READ = 20
+_MOST_HINTS = 5
+_CATEGORIES = {
+    "resource": RuleCategory.PERFORMANCE,
+    **dict.fromkeys(("interface_mismatch", "type", "import_dependency"), RuleCategory.API_USE),
+    **dict.fromkeys(
+        ("null_access", "out_of_bounds", "missing_key", "network", "file_access", "database"),
+        RuleCategory.ERROR_HANDLING,
+    ),
+}
+
+
+def score(tasks: int, concrete: float, wins: int, losses: int) -> float:
+    """Concreteness multiplies the rest, so no number of repeats lifts a vague fix to review."""
+    frequency = min((tasks - 1) / 2, 1)
+    earned = concrete * (0.2 + 0.5 * frequency + 0.3 * wins / (wins + losses))
+    return round(max(earned, REVIEW_SCORE) if concrete == 1 and wins >= 2 else earned, 3)
+
+
+def refresh_candidate(scope: Scope, rule: Rule) -> bool:
+    """Brings the candidate up to its sources. True when that sends it to review."""
+    sources = list(
+        rule.sources.select_related("error").defer("error__output").order_by("-pk")[:_SOURCES_READ]
+    )
+    before = (content_of(rule), rule.score, rule.status)
+    best = max(sources, key=lambda s: (concreteness(s.text), not s.from_diff, _wins(s.text, sources), -s.pk))
+    tasks = rule.sources.values("error__task_id")
+    recent_failures = (
+        Attempt.objects.filter(line=scope.line, fingerprint__in=rule.fingerprints, failed=True)
+        .exclude(fix_action="")
+        .exclude(task_id__in=tasks)
+        .order_by("-created_at")
+        .values_list("task_id", "fix_action")[:50]
+    )
+    losses = len({task_id for task_id, fix in recent_failures if same_fix(fix, best.text)})
+    rule.score = score(tasks.distinct().count(), concreteness(best.text), _wins(best.text, sources), losses)
+    if rule.author == Author.MINER:
+        _word(scope, rule, best, sources)
+    promoted = rule.status == RuleStatus.WATCH and rule.score >= REVIEW_SCORE
+    if promoted:
+        rule.status = RuleStatus.UNDER_REVIEW
+        rule.contradicts_id = find_contradicted(scope, rule)
+    if before != (content_of(rule), rule.score, rule.status):
+        rule.save_as(scope, _("Mined"))
+    return promoted
+
+
+def _wins(fix: str, sources: Sequence[Source]) -> int:
+    return len({source.error.task_id for source in sources if same_fix(source.text, fix)})
+
+
+def _word(scope: Scope, rule: Rule, best: Source, sources: Sequence[Source]) -> None:
+    errors = {source.error.task_id: source.error for source in sources}.values()
+    tasks = [text for error in errors if (text := text_of_task(scope, error.task_id))]
+    fixes = [source.text for source in sources if concreteness(source.text)]
+    recent = Attempt.objects.filter(line=scope.line).order_by("-created_at").values_list("task_id", "prompt")
+    own = set(rule.sources.order_by("-pk").values_list("error__task_id", flat=True)[:300])
+    others = {prompt for task_id, prompt in recent[:300] if prompt and task_id not in own}
+    rule.keywords = choose_keywords(tasks, fixes, list(others))
+    rule.action = best.text
+    rule.category = _CATEGORIES.get(best.error.category, RuleCategory.OTHER)
+    names = {
+        "subject": ", ".join(list(rule.keywords)[:3]),
+        "error": best.error.root_type or best.error.category,
+    }
+    condition = (
+        _("The task touches %(subject)s, or %(error)s appears.") if rule.keywords else _("%(error)s appears.")
+    )
+    rule.condition = clip(condition % names, CONDITION_LENGTH)
+    risks = [best.error.error, *(effect for source in sources for effect in source.error.side_effects)]
+    rule.hints = list(dict.fromkeys(clip(risk, MAX_ITEM_LENGTH) for risk in risks if risk.strip()))[
+        :_MOST_HINTS
+    ]

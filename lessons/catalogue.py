@@ -1,0 +1,129 @@
+"""The rules that a line may read, with that line's own figures."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from productlines.access import SHARED_ID, Action, Scope
+from productlines.caching import line_cache
+
+from common.errors import NotFound
+from lessons.confidence import UNTRIED, Tally
+from lessons.fixes import gist
+from lessons.models import Rule, RuleStatus, Source
+from lessons.models.rules import APPROVED, rule_code
+from lessons.standings import tallies
+
+_CODE = re.compile(r"([RS])(\d{1,9})", re.ASCII | re.IGNORECASE)
+_FIELDS = ("pk", "line_id", "number", "status", "category", "condition", "action", "approved_at")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    pk: int
+    id: str
+    shared: bool
+    status: str
+    category: str
+    condition: str
+    action: str
+    confidence: float
+    hit_count: int
+    success_count: int
+    failure_count: int
+    cold: bool
+    pinned: bool
+
+
+def readable_rules(scope: Scope) -> QuerySet[Rule]:
+    """The line's own rules and Shared's approved ones. What other lines proposed to Shared stays out."""
+    rules = Rule.objects.restrict(scope)
+    if scope.line.pk == SHARED_ID and scope.can(Action.CURATE):
+        return rules
+    return rules.filter(~Q(line_id=SHARED_ID) | Q(status__in=APPROVED, approved_at__isnull=False))
+
+
+def find_rule(scope: Scope, code: str) -> Rule:
+    found = _CODE.fullmatch(code.strip())
+    if found:
+        of_shared = Q(line_id=SHARED_ID)
+        rules = readable_rules(scope).filter(of_shared if found[1].upper() == "S" else ~of_shared)
+        if rule := rules.filter(number=int(found[2])).first():
+            return rule
+    raise NotFound(_("There is no such rule."))
+
+
+def describe(scope: Scope, rules: Iterable[Rule]) -> list[Entry]:
+    figures, now = tallies(scope), timezone.now()
+    rows = ([getattr(rule, name) for name in _FIELDS] for rule in rules)
+    return [_entry(figures.get(row[0], UNTRIED), now, *row) for row in rows]
+
+
+def entries(scope: Scope, status: str = "", query: str = "") -> list[Entry]:
+    """Best confidence first. A `query` keeps the rules that hold its words, the most of them first."""
+    rows = _rows(scope, scope.can(Action.CURATE))
+    figures, now = tallies(scope), timezone.now()
+    fit: dict[int, int] = {}
+    if query := query.strip().casefold():
+        wanted = gist(query)
+        texts = _searchable(scope, scope.can(Action.CURATE))
+        fit = {pk: len(wanted & words) + 2 * (query in text) for pk, (text, words) in texts.items()}
+        rows = [row for row in rows if fit.get(row[0])]
+    found = (_entry(figures.get(row[0], UNTRIED), now, *row) for row in rows)
+    kept = (entry for entry in found if status in ("", entry.status))
+    return sorted(kept, key=lambda entry: (-fit.get(entry.pk, 0), -entry.confidence))
+
+
+def sources_of(scope: Scope, rule: Rule) -> QuerySet[Source]:
+    """Newest first. The logs behind a rule never leave their line."""
+    return Source.objects.restrict(scope).filter(rule=rule).select_related("error", "fix").order_by("-pk")
+
+
+# Who asks matters only on Shared, through `_curator`, which is part of the cache's key.
+@line_cache("rules")
+def _rows(scope: Scope, _curator: bool) -> list[tuple[Any, ...]]:
+    return list(readable_rules(scope).order_by("-line_id", "number").values_list(*_FIELDS))
+
+
+@line_cache("rules")
+def _searchable(scope: Scope, _curator: bool) -> dict[int, tuple[str, frozenset[str]]]:
+    rows = readable_rules(scope).values_list("pk", "line_id", "number", "condition", "action", "keywords")
+    texts = {
+        pk: " ".join([rule_code(line_id, n), when, do, *words]) for pk, line_id, n, when, do, words in rows
+    }
+    return {pk: (text.casefold(), gist(text)) for pk, text in texts.items()}
+
+
+def _entry(
+    tally: Tally,
+    now: datetime,
+    pk: int,
+    line_id: int,
+    number: int,
+    status: str,
+    category: str,
+    condition: str,
+    action: str,
+    approved_at: datetime | None,
+) -> Entry:
+    status = RuleStatus.RETIRED.value if tally.retired else status
+    return Entry(
+        pk,
+        rule_code(line_id, number),
+        line_id == SHARED_ID,
+        status,
+        category,
+        condition,
+        action,
+        round(tally.confidence(approved_at, now), 4),
+        tally.hits,
+        tally.successes,
+        tally.failures,
+        cold=status == RuleStatus.ACTIVE and tally.cold(approved_at, now),
+        pinned=tally.pinned,
+    )

@@ -1,0 +1,90 @@
+"""Finds, among a task's attempts, each error that a fix ended."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from common.text import clip, one_line
+from django.utils.translation import gettext as _
+
+from lessons.hunks import read_diff
+from lessons.models import Attempt
+from lessons.models.rules import ACTION_LENGTH
+
+# The sentence that a hook asks for comes with one of the next passes.
+_PASSES_TO_WAIT = 3
+_ATTEMPTS_BETWEEN = 20
+
+
+@dataclass(frozen=True)
+class Episode:
+    error: Attempt
+    fix: Attempt
+    text: str
+    from_diff: bool = False
+
+
+def find_episodes(attempts: Sequence[Attempt]) -> Iterator[Episode]:
+    """Error > fix > the same command passing, for the stretches that hold an attempt not yet mined."""
+    by_command = defaultdict(list)
+    for place, attempt in enumerate(attempts):
+        by_command[attempt.command].append(place)
+    for places in by_command.values():
+        tries = [attempts[place] for place in places]
+        start = 0
+        for end, attempt in enumerate(tries):
+            if attempt.failed:
+                continue
+            passes = list(takewhile(lambda later: not later.failed, tries[end : end + 1 + _PASSES_TO_WAIT]))
+            if any(each.unmined for each in (*tries[start:end], *passes)):
+                last_seen = {tries[at].fingerprint: at for at in range(start, end)}
+                if attempt.fingerprint and attempt.fingerprint not in last_seen and attempt.fix_action:
+                    # A log row may hold an error, its fix and the success all in one.
+                    yield Episode(attempt, attempt, attempt.fix_action)
+                    last_seen = {}
+                for at in last_seen.values():
+                    final = at == end - 1
+                    # Without commands, a failed row's fix may be what came before its error or after it.
+                    if not final and not attempt.command:
+                        continue
+                    since = attempts[max(places[at], places[at + 1] - _ATTEMPTS_BETWEEN) + 1 : places[at + 1]]
+                    own_fix = final and (at == start or not attempt.command)
+                    yield from _episode(tries[at], passes if final else [tries[at + 1]], since, own_fix)
+            start = end + 1
+
+
+def _episode(
+    error: Attempt, after: list[Attempt], between: Sequence[Attempt], own_fix: bool
+) -> Iterator[Episode]:
+    tellers = [*after, *reversed(between)]
+    if told := next((attempt for attempt in tellers if attempt.fix_action), None):
+        yield Episode(error, told, told.fix_action)
+        return
+    for attempt in (after[0], *reversed(between)):
+        if sentence := describe_diff(attempt.code_snippet):
+            yield Episode(error, attempt, sentence, from_diff=True)
+            return
+    if own_fix and error.fix_action:
+        yield Episode(error, after[0], error.fix_action)
+
+
+def describe_diff(diff: str) -> str:
+    """A sentence for a small diff. A large one is too unspecific to be a rule, and gives none."""
+    changes = read_diff(diff)
+    if len(changes) > 3 or sum(len(change.added + change.removed) for change in changes) > 24:
+        return ""
+    sentences = []
+    for change in changes:
+        old, new = _excerpt(change.removed), _excerpt(change.added)
+        if old and new:
+            sentence = _("In %(file)s, replace `%(old)s` with `%(new)s`.")
+        else:
+            sentence = _("In %(file)s, add `%(new)s`.") if new else _("In %(file)s, remove `%(old)s`.")
+        if old != new:
+            sentences.append(sentence % {"file": change.path or _("the code"), "old": old, "new": new})
+    return clip(" ".join(sentences), ACTION_LENGTH)
+
+
+def _excerpt(lines: list[str]) -> str:
+    return clip(one_line(" ".join(lines)).replace("`", "'"), 200)

@@ -1,0 +1,50 @@
+"""Chooses a rule's weighted trigger keywords from the tasks and fixes that it came from."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from common.terms import terms
+from lessons.vocabulary import Word, subject_words
+
+MOST_KEYWORDS = 24
+# A task's subject is in its opening; pasted logs and code come after.
+_OPENING = 600
+_FEW = 3
+_TASKS_TO_JUDGE = 20
+_EVERYDAY_SHARE = 0.25
+
+
+def choose_keywords(
+    tasks: Sequence[str], fixes: Sequence[str], other_tasks: Sequence[str] = ()
+) -> dict[str, float]:
+    """Against a threshold of 1, a word of weight 1 calls the rule alone, and the others need company.
+
+    A word stands alone when the tasks have it in common, and either the fix names it too or the tasks
+    share little else. Words that are broad, or everyday in this line's `other_tasks`, count half.
+    """
+    subjects = [subject_words(text[:_OPENING]) for text in dict.fromkeys(tasks or fixes)]
+    fixed = [word for text in fixes for word in subject_words(text[:_OPENING])]
+    in_fix = {word.term for word in fixed} if tasks else set()
+    seen = Counter(word.term for words in subjects for word in words)
+    words = {word.term: word for group in reversed([*subjects, fixed]) for word in reversed(group)}
+    everyday = _everyday(other_tasks)
+    weak = {term for term, word in words.items() if word.broad or term in everyday}
+    common = {term for term, count in seen.items() if count >= min(2, len(subjects))}
+    few_in_common = len(common - weak) <= _FEW
+
+    def weight(word: Word) -> float:
+        if word.term in weak:
+            return 0.5 if word.term in common else 0.25
+        return 1.0 if word.term in common and (few_in_common or word.term in in_fix) else 0.5
+
+    ranked = sorted(
+        words.values(), key=lambda w: (-weight(w), -seen[w.term], w.term not in in_fix, w.spelling)
+    )
+    return {word.spelling: weight(word) for word in ranked[:MOST_KEYWORDS]}
+
+
+def _everyday(tasks: Sequence[str]) -> set[str]:
+    if len(tasks) < _TASKS_TO_JUDGE:
+        return set()
+    seen = Counter(term for task in tasks for term in set(terms(task[:_OPENING])))
+    return {term for term, count in seen.items() if count > len(tasks) * _EVERYDAY_SHARE}

@@ -1,0 +1,53 @@
+"""Reads which rules an agent says it applied, and which it explains away."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from common.text import clip
+
+_ID = re.compile(r"(?<![A-Za-z0-9_])([RSrs])(\d{3,9})(?![A-Za-z0-9_])", re.ASCII)
+_CLAUSE_END = re.compile(r"[;\n。]|\.\s")
+_DENIAL = re.compile(
+    r"\b(?:not (?:been |be )?(?:appl|relevant|needed|necessary|used|follow|required|related)|n/a\b|inapplicable"
+    r"|irrelevant|unrelated|unnecessary|unused|skipped|ignored|no need|out of scope)"
+    r"|n[’']t (?:be )?(?:appl|relevant|need|use|follow|touch)|\b(?:does|did) not\b|^\W*(?:no|not|skip)\b"
+    r"|不适用|无关|不相关|不需要|无需|不涉及|已跳过|已忽略|用不[上到]|[未没不]有?(?:应用|采用|使用|遵循|涉及|用到)",
+    re.IGNORECASE | re.ASCII,
+)
+_APPLIED = re.compile(r"\W*(?:applied|followed|已应用|已采用|已遵循)", re.IGNORECASE | re.ASCII)
+_JOINER = re.compile(r"(?:[\s,、&/和与\"'\[\]*`]|and)*")
+
+
+@dataclass(frozen=True)
+class Mention:
+    applied: bool
+    reason: str = ""
+
+
+def read_mentions(text: str) -> dict[str, Mention]:
+    """Reads "R003, S001; R004: not applicable because ...". An id is applied unless its words deny it."""
+    found = {}
+    for clause in _CLAUSE_END.split(unicodedata.normalize("NFKC", text)):
+        opening, *rest = _ID.split(clause)
+        denied_ahead = _denies(opening)
+        group: list[str] = []
+        for at in range(0, len(rest), 3):
+            letter, number, words = rest[at : at + 3]
+            group.append(f"{letter.upper()}{int(number):03}")
+            last = at + 3 == len(rest)
+            if not last and _JOINER.fullmatch(words):
+                continue
+            denied = denied_ahead or _denies(words)
+            reason = clip((words if words.strip(" .") else opening).strip(" :,-()"), 300)
+            # In "R001, R002: not applicable" the remark is about R002 alone, unless "and" binds the two.
+            bound = denied_ahead or (at > 0 and "," not in rest[at - 1])
+            for code in group:
+                explained = denied and (bound or code == group[-1])
+                found[code] = Mention(False, reason) if explained else Mention(True)
+            group, denied_ahead = [], False
+    return found
+
+
+def _denies(words: str) -> bool:
+    return bool(_DENIAL.search(words)) and not _APPLIED.match(words)

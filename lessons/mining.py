@@ -1,0 +1,99 @@
+"""Turns errors and their fixes into candidate rules, one per fault."""
+
+import re
+
+from django.utils import translation
+from productlines.access import Scope
+
+from lessons.authoring import next_number
+from lessons.candidates import refresh_candidate
+from lessons.episodes import Episode, find_episodes
+from lessons.fixes import concreteness, same_fix
+from lessons.locking import rules_locked
+from lessons.mentions import read_mentions
+from lessons.models import Attempt, Author, Rule, RuleStatus, Source, Use
+from lessons.models.rules import APPROVED, CANDIDATE
+from lessons.served import served_rules
+
+_TASKS_AT_ONCE = 50
+_OWN_WORDS = re.compile("composeVibePrompt|reportStage|getRunContext|appliedRules")
+
+
+def mine(scope: Scope) -> list[Rule]:
+    """Mines every task of the line that has new attempts. Returns the candidates that reached review."""
+    waiting = Attempt.objects.filter(line=scope.line, unmined=True)
+    promoted = []
+    while task_ids := list(waiting.values_list("task_id", flat=True).distinct()[:_TASKS_AT_ONCE]):
+        with rules_locked(scope.line.pk), translation.override(scope.line.language):
+            touched = {rule.pk: rule for task_id in task_ids for rule in _mine_task(scope, task_id)}
+            promoted += [rule for rule in touched.values() if refresh_candidate(scope, rule)]
+    return promoted
+
+
+def _mine_task(scope: Scope, task_id: str) -> list[Rule]:
+    task = Attempt.objects.filter(line=scope.line, task_id=task_id)
+    attempts = list(task.defer("output", "prompt", "code_snippet").order_by("created_at", "pk"))
+    uses = Use.objects.filter(line=scope.line, task_id=task_id)
+    given = list(uses.values_list("rule__action", flat=True))
+    found = [
+        _file(scope, episode)
+        for episode in find_episodes(attempts)
+        if episode.error.fingerprint and not _is_echo(scope, episode.text, given)
+    ]
+    task.filter(unmined=True, pk__lte=max((attempt.pk for attempt in attempts), default=0)).update(
+        unmined=False
+    )
+    return [rule for rule in found if rule and rule.status in CANDIDATE]
+
+
+def _is_echo(scope: Scope, fix: str, given: list[str]) -> bool:
+    """Whether the fix only repeats what the server told the agent. Mining that would feed a rule on itself."""
+    named = {code for code, mention in read_mentions(fix).items() if mention.applied}
+    return bool(
+        _OWN_WORDS.search(fix)
+        or any(action in fix or same_fix(action, fix) for action in given)
+        or (named and any(rule.text.id in named for rule in served_rules(scope).rules.values()))
+    )
+
+
+def _file(scope: Scope, episode: Episode) -> Rule | None:
+    """Adds the episode to the rule of its fault, which is made if need be. None if the fix was rejected."""
+    earlier = Source.objects.filter(error=episode.error).select_related("rule").first()
+    rule = earlier.rule if earlier else _rule_for(scope, episode)
+    if rule and (not earlier or rule.status in CANDIDATE):
+        source = earlier or Source(rule=rule, error=episode.error)
+        source.fix, source.text, source.from_diff = episode.fix, episode.text, episode.from_diff
+        source.save()
+    return rule
+
+
+def _rule_for(scope: Scope, episode: Episode) -> Rule | None:
+    fingerprint = episode.error.fingerprint
+    rules = Rule.objects.filter(line=scope.line, merged_into=None, fingerprints__icontains=f'"{fingerprint}"')
+    known = list(rules.order_by("number"))
+    for rule in known:
+        if rule.status == RuleStatus.REJECTED:
+            refused = [rule.action, *rule.sources.values_list("text", flat=True)[:50]]
+            if any(same_fix(text, episode.text) for text in refused):
+                return None
+    # An approved rule gathers the fault's further cases, unless they tell of another concrete fix.
+    news = not episode.from_diff and concreteness(episode.text) == 1
+    approved = [r for r in known if r.status in APPROVED and (not news or _same_as(r, episode.text))]
+    if home := approved or [rule for rule in known if rule.status in CANDIDATE]:
+        return home[0]
+    rule = Rule(
+        line=scope.line,
+        number=next_number(scope.line.pk),
+        status=RuleStatus.WATCH,
+        author=Author.MINER,
+        action=episode.text,
+        fingerprints=[fingerprint],
+        error_category=episode.error.category,
+    )
+    rule.save_as(scope, translation.gettext("Mined"))
+    return rule
+
+
+def _same_as(rule: Rule, fix: str) -> bool:
+    texts = [rule.action, *rule.sources.order_by("pk").values_list("text", flat=True)[:5]]
+    return any(same_fix(text, fix) for text in texts)

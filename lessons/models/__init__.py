@@ -1,0 +1,21 @@
+"""The tables of attempts, rules and their uses."""
+
+from lessons.models.attempts import EVAL_PREFIX, Attempt, ErrorPattern
+from lessons.models.rules import Author, DataScale, Rule, RuleCategory, RuleStatus, Source
+from lessons.models.uses import Result, Standing, Use, Via
+
+__all__ = [
+    "EVAL_PREFIX",
+    "Attempt",
+    "Author",
+    "DataScale",
+    "ErrorPattern",
+    "Result",
+    "Rule",
+    "RuleCategory",
+    "RuleStatus",
+    "Source",
+    "Standing",
+    "Use",
+    "Via",
+]

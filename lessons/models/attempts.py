@@ -1,0 +1,130 @@
+"""Tries at a task, and the table that sorts their errors into categories."""
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from productlines.scoping import CuratedModel, LineModel
+
+from lessons.validators import validate_category, validate_pattern
+
+EVAL_PREFIX = "EVAL-"
+ID_LENGTH = 200
+
+
+class Attempt(LineModel):
+    """One try at a task. Every text is redacted and capped before it gets here."""
+
+    created_at = models.DateTimeField(_("time"), default=timezone.now, help_text=_("When it was tried."))
+    stored_at = models.DateTimeField(
+        _("stored"), default=timezone.now, help_text=_("When it arrived. Retention counts from here.")
+    )
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("user"),
+        help_text=_("Who reported it."),
+    )
+    task_id = models.CharField(
+        _("task id"), max_length=ID_LENGTH, help_text=_("A run id, or any other name for the task.")
+    )
+    conversation_id = models.CharField(
+        _("conversation id"), max_length=ID_LENGTH, blank=True, help_text=_("The agent's conversation.")
+    )
+    key = models.CharField(
+        _("key"), max_length=ID_LENGTH, blank=True, help_text=_("A report with the same key is stored once.")
+    )
+    prompt = models.TextField(_("prompt"), blank=True, help_text=_("What the agent was asked to do."))
+    code_snippet = models.TextField(
+        _("code"), blank=True, help_text=_("What changed since the last attempt, usually a diff.")
+    )
+    command = models.TextField(_("command"), blank=True, help_text=_("The command that was run."))
+    exit_code = models.BigIntegerField(
+        _("exit code"), null=True, blank=True, help_text=_("Without one, the output decides.")
+    )
+    failed = models.BooleanField(_("failed"), help_text=_("Whether the try ended in an error."))
+    output = models.TextField(_("output"), blank=True, help_text=_("The telling parts of the output."))
+    root_type = models.CharField(
+        _("error type"), max_length=200, blank=True, help_text=_("The class or code of the root cause.")
+    )
+    message = models.TextField(_("error message"), blank=True, help_text=_("The root cause's message."))
+    location = models.TextField(_("location"), blank=True, help_text=_("Where the root cause arose."))
+    category = models.CharField(
+        _("error category"), max_length=40, blank=True, help_text=_("The kind of error.")
+    )
+    fingerprint = models.CharField(
+        _("fingerprint"), max_length=100, blank=True, help_text=_("The same for the same fault.")
+    )
+    method_version = models.PositiveSmallIntegerField(
+        _("method version"), default=0, help_text=_("The version of the method that made the fingerprint.")
+    )
+    known = models.BooleanField(
+        _("known error"), default=False, help_text=_("Another task of the line met this error earlier.")
+    )
+    side_effects = models.JSONField(
+        _("side effects"), default=list, blank=True, help_text=_("The other errors in the output.")
+    )
+    summary = models.TextField(_("summary"), blank=True, help_text=_("Written by the LLM, if one is set up."))
+    fix_action = models.TextField(_("fix"), blank=True, help_text=_("What was changed, in a sentence."))
+    duration_ms = models.PositiveBigIntegerField(
+        _("duration (ms)"), null=True, blank=True, help_text=_("How long the command ran.")
+    )
+    unmined = models.BooleanField(
+        _("waiting to be mined"), default=False, help_text=_("Its task has yet to be searched for a fix.")
+    )
+
+    class Meta:
+        verbose_name = _("attempt")
+        verbose_name_plural = _("attempts")
+        constraints = [
+            models.UniqueConstraint(fields=["line", "key"], condition=~Q(key=""), name="attempt_key_once")
+        ]
+        indexes = [
+            models.Index(fields=["line", "task_id", "created_at"]),
+            models.Index(fields=["line", "fingerprint", "created_at"]),
+            models.Index(fields=["line", "created_at"]),
+            models.Index(fields=["line", "task_id"], condition=Q(unmined=True), name="attempt_unmined"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.task_id} #{self.pk}"
+
+    @property
+    def error(self) -> str:
+        return ": ".join(filter(None, [self.root_type, self.message]))
+
+
+class ErrorPattern(CuratedModel, LineModel):
+    """An owner's addition to the parser's table of error categories. Shared's rows count in every line."""
+
+    public_on_shared = True
+    cache_topic = "error_patterns"
+
+    pattern = models.CharField(
+        _("pattern"),
+        max_length=300,
+        validators=[validate_pattern],
+        help_text=_("An RE2 expression, searched in the error's type and message, such as PaymentDeclined."),
+    )
+    category = models.CharField(
+        _("error category"),
+        max_length=40,
+        validators=[validate_category],
+        help_text=_("A built-in category such as network, or a new name such as payment."),
+    )
+    position = models.PositiveSmallIntegerField(
+        _("position"), default=100, help_text=_("Lower positions are tried first.")
+    )
+
+    class Meta:
+        verbose_name = _("error pattern")
+        verbose_name_plural = _("error patterns")
+        ordering = ["position", "pk"]
+        constraints = [models.UniqueConstraint(fields=["line", "pattern"], name="error_pattern_once")]
+
+    def __str__(self) -> str:
+        return f"{self.pattern} → {self.category}"

@@ -1,0 +1,291 @@
+"""Rules, and the errors and fixes that they came from."""
+
+from typing import Any
+
+from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from productlines.access import SHARED_ID, Actor
+from productlines.scoping import CuratedModel, LineModel, ScopedModel
+
+from lessons import validators
+from lessons.models.attempts import ID_LENGTH, Attempt
+
+ACTION_LENGTH = 1000
+CONDITION_LENGTH = 500
+
+# What an owner approves, and all that an edit, an export or a rollback carries.
+CONTENT = (
+    "condition",
+    "action",
+    "hints",
+    "category",
+    "keywords",
+    "patterns",
+    "threshold",
+    "intents",
+    "data_scale",
+    "error_category",
+    "fingerprints",
+    "check_require",
+    "check_forbid",
+    "check_files",
+)
+
+
+def rule_code(line_id: int, number: int) -> str:
+    return f"{'S' if line_id == SHARED_ID else 'R'}{number:03}"
+
+
+class RuleStatus(models.TextChoices):
+    WATCH = "watch", _("Watched")
+    UNDER_REVIEW = "under_review", _("Under review")
+    ACTIVE = "active", _("Active")
+    RETIRED = "retired", _("Retired")
+    REJECTED = "rejected", _("Rejected")
+
+
+CANDIDATE = (RuleStatus.WATCH, RuleStatus.UNDER_REVIEW)
+APPROVED = (RuleStatus.ACTIVE, RuleStatus.RETIRED)
+
+
+class RuleCategory(models.TextChoices):
+    API_USE = "api_use", _("API use")
+    ERROR_HANDLING = "error_handling", _("Error handling")
+    PERFORMANCE = "performance", _("Performance")
+    OTHER = "other", _("Other")
+
+
+class DataScale(models.TextChoices):
+    SMALL = "small", _("Small data")
+    LARGE = "large", _("Large data")
+
+
+class Author(models.TextChoices):
+    PERSON = "person", _("A person")
+    MINER = "miner", _("Mined from fixes")
+    MODEL = "model", _("Drafted by the LLM")
+
+
+class Rule(CuratedModel, LineModel):
+    """An order to agents. While it is active its content is an owner's; others' edits wait beside it."""
+
+    public_on_shared = True
+    cache_topic = "rules"
+
+    number = models.PositiveIntegerField(
+        _("number"), editable=False, help_text=_("Counts up within the line, and is never reused.")
+    )
+    status = models.CharField(
+        _("status"),
+        max_length=20,
+        choices=RuleStatus,
+        default=RuleStatus.UNDER_REVIEW,
+        help_text=_("Only active rules reach agents."),
+    )
+    condition = models.TextField(
+        _("condition"),
+        blank=True,
+        validators=[MaxLengthValidator(CONDITION_LENGTH)],
+        help_text=_("When the rule applies. It is printed with the rule."),
+    )
+    action = models.TextField(
+        _("action"),
+        validators=[MaxLengthValidator(ACTION_LENGTH)],
+        help_text=_("What the agent must do. Name an action, and a place or a value."),
+    )
+    hints = models.JSONField(
+        _("risk hints"),
+        default=list,
+        blank=True,
+        validators=[validators.validate_texts],
+        help_text=_("What else can go wrong. The agent is told when the check fails."),
+    )
+    category = models.CharField(
+        _("category"),
+        max_length=20,
+        choices=RuleCategory,
+        default=RuleCategory.OTHER,
+        help_text=_("What the rule is about."),
+    )
+    keywords = models.JSONField(
+        _("trigger keywords"),
+        default=dict,
+        blank=True,
+        validators=[validators.validate_weights],
+        help_text=_("Words of a task that call for the rule, each with a weight."),
+    )
+    patterns = models.JSONField(
+        _("trigger patterns"),
+        default=dict,
+        blank=True,
+        validators=[validators.validate_weighted_patterns],
+        help_text=_("RE2 expressions searched in the task, each with a weight."),
+    )
+    threshold = models.FloatField(
+        _("threshold"),
+        default=1.0,
+        validators=[MinValueValidator(0.01), MaxValueValidator(100), validators.validate_finite],
+        help_text=_("The weights of the keywords and patterns found in a task must add up to this."),
+    )
+    intents = models.JSONField(
+        _("intents"),
+        default=list,
+        blank=True,
+        validators=[validators.validate_texts],
+        help_text=_("Limits the rule to these intents. With no triggers, every task of them gets it."),
+    )
+    data_scale = models.CharField(
+        _("data scale"),
+        max_length=10,
+        blank=True,
+        choices=DataScale,
+        help_text=_("Ranks the rule higher for tasks of this scale."),
+    )
+    error_category = models.CharField(
+        _("error category"),
+        max_length=40,
+        blank=True,
+        validators=[validators.validate_category],
+        help_text=_("A failure of this category returns the rule, such as null_access."),
+    )
+    fingerprints = models.JSONField(
+        _("fingerprints"),
+        default=list,
+        blank=True,
+        validators=[validators.validate_texts],
+        help_text=_("The faults that the rule is meant to prevent."),
+    )
+    check_require = models.CharField(
+        _("the diff must add"),
+        max_length=300,
+        blank=True,
+        validators=[validators.validate_pattern],
+        help_text=_("An RE2 expression that the added lines of a diff must match."),
+    )
+    check_forbid = models.CharField(
+        _("the diff must not add"),
+        max_length=300,
+        blank=True,
+        validators=[validators.validate_pattern],
+        help_text=_("An RE2 expression that the added lines of a diff must not match."),
+    )
+    check_files = models.CharField(
+        _("files to check"),
+        max_length=200,
+        blank=True,
+        help_text=_("Limits the check to these files, such as *.py. Separate several with commas."),
+    )
+    score = models.FloatField(
+        _("score"), null=True, blank=True, help_text=_("A mined candidate goes to review from 0.6.")
+    )
+    author = models.CharField(
+        _("wording"),
+        max_length=10,
+        choices=Author,
+        default=Author.PERSON,
+        help_text=_("Mining never rewrites what a person wrote."),
+    )
+    task_id = models.CharField(
+        _("task id"), max_length=ID_LENGTH, blank=True, help_text=_("The task that it was proposed from.")
+    )
+    created_at = models.DateTimeField(_("created"), default=timezone.now, help_text=_("When it appeared."))
+    approved_at = models.DateTimeField(
+        _("approved"), null=True, blank=True, help_text=_("When an owner last made it active.")
+    )
+    pending_edit = models.JSONField(
+        _("waiting edit"), null=True, blank=True, help_text=_("Changes that wait for an owner's approval.")
+    )
+    contradicts = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("seems to contradict"),
+        help_text=_("Until an owner decides between the two, only that older rule is served."),
+    )
+    merged_into = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("merged into"),
+        help_text=_("The rule that took over its triggers and sources."),
+    )
+    shared_copy = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("copy on Shared"),
+        help_text=_("The copy that was proposed to Shared."),
+    )
+
+    class Meta:
+        verbose_name = _("rule")
+        verbose_name_plural = _("rules")
+        constraints = [
+            models.UniqueConstraint(fields=["line", "number"], name="rule_number_once"),
+            models.CheckConstraint(
+                condition=~Q(status="active") | Q(approved_at__isnull=False), name="active_rule_was_approved"
+            ),
+        ]
+        indexes = [models.Index(fields=["line", "status"])]
+
+    def __str__(self) -> str:
+        return self.code
+
+    @property
+    def code(self) -> str:
+        return rule_code(self.line_id, self.number or 0)
+
+    def revert_to(self, record: Any, actor: Actor) -> None:
+        """Brings back the content alone: the status has its own decisions, each with its consequences."""
+        for name in CONTENT:
+            setattr(self, name, getattr(record, name))
+        self.author = Author.PERSON
+        self.save_as(actor, _("Reverted to version %(version)d") % {"version": record.version})
+
+
+class Source(ScopedModel):
+    """One error and the fix that ended it. Retention spares both attempts."""
+
+    line_path = "rule__line"
+
+    rule = models.ForeignKey(
+        Rule,
+        models.CASCADE,
+        related_name="sources",
+        verbose_name=_("rule"),
+        help_text=_("The rule that it supports."),
+    )
+    error = models.OneToOneField(
+        Attempt,
+        models.CASCADE,
+        related_name="source",
+        verbose_name=_("error"),
+        help_text=_("The attempt that failed."),
+    )
+    fix = models.ForeignKey(
+        Attempt,
+        models.CASCADE,
+        related_name="fixed_sources",
+        verbose_name=_("fix"),
+        help_text=_("The attempt that brought the fix."),
+    )
+    text = models.TextField(_("fix"), help_text=_("What was changed, in a sentence."))
+    from_diff = models.BooleanField(
+        _("read from the diff"), default=False, help_text=_("Nobody described the fix, so its diff does.")
+    )
+
+    class Meta:
+        verbose_name = _("source")
+        verbose_name_plural = _("sources")
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,0 +1,54 @@
+"""The background and scheduled work of lessons."""
+
+from datetime import timedelta
+
+from celery import shared_task
+from common.jobs import nudge
+from productlines.caching import touch
+from productlines.entry import system_scope
+from productlines.models import ProductLine
+
+from common import llm
+from lessons import drafting, mining, retention, uses
+from lessons.models import Attempt, Use
+
+
+@shared_task
+def mine_line(line_id: int) -> None:
+    for rule in mining.mine(system_scope(line_id)):
+        if llm.configured():
+            nudge(draft_rule, line_id, rule.pk)
+
+
+@shared_task
+def draft_rule(line_id: int, rule_id: int) -> None:
+    drafting.draft(system_scope(line_id), rule_id)
+
+
+@shared_task
+def mine_leftovers() -> None:
+    """Catches up with attempts whose message to the worker was lost."""
+    for line_id in list(Attempt.objects.filter(unmined=True).values_list("line_id", flat=True).distinct()):
+        nudge(mine_line, line_id)
+
+
+@shared_task
+def resolve_uses() -> None:
+    uses.resolve_quiet_tasks()
+    # Injections in tasks that are still open keep a rule warm, and composing doesn't renew the cache.
+    touch("standings", set(Use.objects.filter(outcome="").values_list("line_id", flat=True).distinct()))
+
+
+@shared_task
+def tidy_attempts() -> None:
+    for line_id in list(ProductLine.objects.values_list("pk", flat=True)):
+        scope = system_scope(line_id)
+        retention.delete_old_attempts(scope)
+        retention.refresh_fingerprints(scope)
+
+
+SCHEDULE = {
+    mine_leftovers: timedelta(minutes=1),
+    resolve_uses: timedelta(minutes=10),
+    tidy_attempts: timedelta(hours=6),
+}

@@ -1,0 +1,64 @@
+"""Finds the rules whose weighted keywords and patterns a task sets off."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+import re2
+
+from common.terms import UNSPACED, terms
+from lessons.patterns import compiled
+
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_LARGE = re2.compile(
+    r"(?i)\b(?:bulk|batch(?:es)?|millions?|billions?|huge|large|massive|at scale|\d+ ?[gt]b)\b"
+    r"|批量|大量|海量|大数据|大文件|百万|千万|亿"
+)
+
+
+def is_large(task: str) -> bool:
+    """Whether the task speaks of much data."""
+    return bool(_LARGE.search(task))
+
+
+class Triggers:
+    """An index from terms to rules, so that a task costs its own length and not the number of rules."""
+
+    def __init__(self) -> None:
+        self._by_term: dict[str, list[tuple[frozenset[str], int, float]]] = defaultdict(list)
+        self._by_pattern: dict[str, list[tuple[int, float]]] = defaultdict(list)
+
+    def add(self, rule: int, keywords: Mapping[str, float], patterns: Mapping[str, float]) -> None:
+        # "invoice" and "invoices" are one trigger, and must not add up.
+        distinct: dict[tuple[str, ...], float] = {}
+        for keyword, weight in keywords.items():
+            if needed := _needed_terms(keyword):
+                distinct[needed] = max(weight, distinct.get(needed, 0))
+            else:
+                self._by_pattern[f"(?i){re2.escape(keyword)}"].append((rule, weight))
+        for needed, weight in distinct.items():
+            self._by_term[max(needed, key=len)].append((frozenset(needed), rule, weight))
+        for pattern, weight in patterns.items():
+            self._by_pattern[pattern].append((rule, weight))
+
+    def weigh(self, task: str) -> dict[int, float]:
+        """The sum of the weights that the task sets off, by rule."""
+        present = set(terms(task))
+        sums: dict[int, float] = defaultdict(float)
+        for term in present:
+            for needed, rule, weight in self._by_term.get(term, ()):
+                if needed <= present:
+                    sums[rule] += weight
+        encoded = task.encode()
+        for pattern, weighted in self._by_pattern.items():
+            if compiled(pattern).search(encoded):
+                for rule, weight in weighted:
+                    sums[rule] += weight
+        return sums
+
+
+def _needed_terms(keyword: str) -> tuple[str, ...]:
+    """Empty for a keyword that terms can't stand for, such as C++ or a single Han character."""
+    if keyword.endswith(("+", "#")) or _UNSPACED.fullmatch(keyword):
+        return ()
+    return tuple(terms(keyword))

@@ -1,0 +1,129 @@
+"""Notes what the agent did with the rules it was given, and resolves each use when its task ends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from common.text import storable
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+from productlines.access import Action, Scope
+from productlines.entry import system_scope
+
+from common.redaction import redact
+from lessons.fixes import same_fix
+from lessons.locking import rules_locked
+from lessons.mentions import read_mentions
+from lessons.models import Attempt, Result, Use
+from lessons.models.rules import rule_code
+from lessons.standings import recount
+
+# A conversation or an imported task never says that it is over. A run does, unless it is forgotten.
+QUIET_TASK = timedelta(hours=2)
+QUIET_RUN = timedelta(days=14)
+
+
+@dataclass(frozen=True)
+class Try:
+    """What resolution needs of an attempt."""
+
+    created_at: datetime
+    command: str
+    failed: bool
+    fingerprint: str
+    category: str
+    fix_action: str
+
+
+def note_applied(scope: Scope, task_id: str, text: str) -> None:
+    """Reads the agent's account. A rule applied in one stage stays applied, whatever later stages say."""
+    scope.require(Action.CONTRIBUTE)
+    if not (mentions := read_mentions(redact(storable(text)))):
+        return
+    unapplied = Use.objects.filter(line=scope.line, task_id=task_id, held_back=False, applied=False)
+    applied = []
+    for pk, line_id, number in unapplied.values_list("pk", "rule__line_id", "rule__number"):
+        mention = mentions.get(rule_code(line_id, number))
+        if mention and mention.applied:
+            applied.append(pk)
+        elif mention:
+            Use.objects.filter(pk=pk).update(reason=mention.reason)
+    if applied:
+        Use.objects.filter(pk__in=applied).update(applied=True, reason="")
+
+
+def unaccounted(scope: Scope, task_id: str) -> list[str]:
+    """The ids of the rules that the agent has neither named as applied nor explained."""
+    silent = Use.objects.filter(line=scope.line, task_id=task_id, held_back=False, applied=False, reason="")
+    return [rule_code(*row) for row in silent.order_by("pk").values_list("rule__line_id", "rule__number")]
+
+
+def resolve_task(scope: Scope, task_id: str) -> None:
+    """Decides every use in the task. A task that goes on and ends again is decided again."""
+    with rules_locked(scope.line.pk):
+        uses = list(Use.objects.filter(line=scope.line, task_id=task_id).select_related("rule"))
+        if not uses:
+            return
+        attempts = Attempt.objects.filter(line=scope.line, task_id=task_id).order_by("created_at", "pk")
+        tries = [Try(*row) for row in attempts.values_list(*Try.__dataclass_fields__)]
+        changed = []
+        for use in uses:
+            verdict = judge(use, tries)
+            if verdict != {name: getattr(use, name) for name in verdict}:
+                Use.objects.filter(pk=use.pk).update(resolved_at=timezone.now(), **verdict)
+                changed.append((use.rule, verdict["outcome"]))
+        if changed:
+            failed = [rule.pk for rule, outcome in changed if outcome == Result.FAILURE]
+            recount(scope, [rule for rule, _outcome in changed], failed)
+
+
+def judge(use: Use, tries: Sequence[Try]) -> dict[str, object]:
+    """Whether the rule was applied, whether its error came, and the outcome that follows from the two."""
+    rule = use.rule
+    faults = {*rule.fingerprints, use.fingerprint} - {""}
+    errors = [
+        place
+        for place, attempt in enumerate(tries)
+        if attempt.failed
+        and (
+            attempt.fingerprint in faults
+            or (not rule.fingerprints and attempt.category == rule.error_category)
+        )
+    ]
+    applied = use.applied or (not use.held_back and not use.reason and any(_follows(use, t) for t in tries))
+    if use.held_back or not applied:
+        outcome = Result.UNKNOWN
+    elif errors:
+        outcome = _after_error(tries[errors[-1]], tries[errors[-1] + 1 :])
+    else:
+        outcome = Result.UNKNOWN if all(attempt.failed for attempt in tries) else Result.SUCCESS
+    return {"applied": applied, "error_came": bool(errors) if tries else None, "outcome": outcome}
+
+
+def _follows(use: Use, attempt: Try) -> bool:
+    """Outside a run there is no `appliedRules`, so a fix that names or repeats the rule stands for it."""
+    if not attempt.fix_action or (use.fingerprint and attempt.created_at <= use.created_at):
+        return False
+    mention = read_mentions(attempt.fix_action).get(use.rule.code)
+    return mention.applied if mention else same_fix(attempt.fix_action, use.rule.action)
+
+
+def _after_error(error: Try, later: Sequence[Try]) -> Result:
+    """Hooks report every command, and a passing `ls` doesn't show that a failed test was mended."""
+    retries = [attempt for attempt in later if attempt.command == error.command or attempt.fix_action]
+    if any(not attempt.failed for attempt in retries):
+        return Result.SUCCESS
+    return Result.UNKNOWN if any(retry.command == error.command for retry in retries) else Result.FAILURE
+
+
+def resolve_quiet_tasks() -> None:
+    """Ends the tasks that have open uses and have reported nothing for long."""
+    now = timezone.now()
+    is_run = Q(task_id__startswith="RUN-")
+    for kind, quiet in ((is_run, QUIET_RUN), (~is_run, QUIET_TASK)):
+        lively = Attempt.objects.filter(
+            line=OuterRef("line"), task_id=OuterRef("task_id"), created_at__gt=now - quiet
+        )
+        idle = Use.objects.filter(kind, ~Exists(lively), outcome="", created_at__lte=now - quiet)
+        for line_id, task_id in idle.values_list("line_id", "task_id").distinct():
+            resolve_task(system_scope(line_id), task_id)
