@@ -48,13 +48,17 @@ def readable_rules(scope: Scope) -> QuerySet[Rule]:
     return rules.filter(~Q(line_id=SHARED_ID) | Q(status__in=APPROVED, approved_at__isnull=False))
 
 
+def code_filter(code: str) -> Q | None:
+    """Matches the rules with an id such as R003, or is None when the text is no id."""
+    if not (found := _CODE.fullmatch(code.strip())):
+        return None
+    of_shared = Q(line_id=SHARED_ID)
+    return Q(number=int(found[2])) & (of_shared if found[1].upper() == "S" else ~of_shared)
+
+
 def find_rule(scope: Scope, code: str) -> Rule:
-    found = _CODE.fullmatch(code.strip())
-    if found:
-        of_shared = Q(line_id=SHARED_ID)
-        rules = readable_rules(scope).filter(of_shared if found[1].upper() == "S" else ~of_shared)
-        if rule := rules.filter(number=int(found[2])).first():
-            return rule
+    if (matching := code_filter(code)) and (rule := readable_rules(scope).filter(matching).first()):
+        return rule
     raise NotFound(_("There is no such rule."))
 
 

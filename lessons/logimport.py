@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from common.text import clip, storable
-from dateutil import parser as dates
 from django.db import transaction
 from django.utils import timezone
+from django.utils.dateparse import parse_datetime
 from django.utils.translation import gettext as _
 from productlines.access import Action, Scope
 
@@ -125,14 +125,13 @@ def _attempt(scope: Scope, row: dict[str, Any], repeats: Counter[str]) -> Attemp
 
 
 def _moment(value: str) -> datetime | None:
-    """ISO 8601 and other dates with the year first, or Unix time in seconds or milliseconds."""
+    """A date with the year first, or Unix time in seconds or milliseconds."""
     if not value:
         return None
     try:
         if value.replace(".", "", 1).isdecimal() and float(value) > 1e8:
             return datetime.fromtimestamp(float(value) / (1000 if float(value) > 1e11 else 1), UTC)
-        if value[:4].isdecimal() and len(value) < 50:
-            moment = dates.parse(value, yearfirst=True)
+        if moment := parse_datetime(value.replace("/", "-")):
             return (moment if timezone.is_aware(moment) else timezone.make_aware(moment)).astimezone(UTC)
     except (ValueError, OverflowError, OSError):
         pass

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import Max
@@ -80,6 +80,15 @@ def roll_back(scope: Scope, moment: datetime) -> list[Change]:
             scope, "rules.rolled_back", moment.isoformat(), ", ".join(change.id for change in changes)
         )
     return changes
+
+
+def recent_moments(scope: Scope, count: int = 10) -> list[tuple[datetime, str, str]]:
+    """The moment just before each of the latest changes to approved rules, with the rule's id and the reason."""
+    records = Rule.history.filter(line_id=scope.line.pk, approved_at__isnull=False).order_by("-history_id")
+    rows = records.values_list("history_date", "number", "history_change_reason")[:count]
+    return [
+        (at - timedelta.resolution, rule_code(scope.line.pk, number), why or "") for at, number, why in rows
+    ]
 
 
 def _put_back(rule: Rule, row: dict[str, Any] | None) -> None:

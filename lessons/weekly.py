@@ -1,4 +1,4 @@
-"""What an owner looks at once a week: the largest changes in confidence, and the cold rules."""
+"""Finds the week's largest changes in confidence."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -43,7 +43,3 @@ def largest_changes(scope: Scope) -> list[Shift]:
             tally = Tally(0, past["successes"], past["failures"], warmed_at, entry.pinned)
             shifts.append(Shift(entry, round(tally.confidence(approvals[entry.pk], then), 4)))
     return sorted((shift for shift in shifts if shift.change), key=lambda shift: -abs(shift.change))[:LISTED]
-
-
-def cold_rules(scope: Scope) -> list[Entry]:
-    return [entry for entry in entries(scope) if entry.cold]

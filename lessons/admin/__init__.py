@@ -1,0 +1,3 @@
+"""The admin of rules, attempts and error patterns."""
+
+from lessons.admin import attempts, rules  # noqa: F401

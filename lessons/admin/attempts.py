@@ -1,0 +1,67 @@
+"""The admin of attempts, rule uses and error patterns."""
+
+from typing import Any
+
+from common.text import clip
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from productlines.scoped_admin import CuratedAdmin, ReadOnly, ScopedAdmin
+
+from lessons.models import Attempt, ErrorPattern, Use
+
+
+@admin.register(Attempt)
+class AttemptAdmin(ScopedAdmin):
+    """Nobody edits an attempt, but an owner can delete one that shouldn't have been stored."""
+
+    list_display = (
+        "created_at",
+        "line",
+        "task_id",
+        "short_command",
+        "passed",
+        "root_type",
+        "category",
+        "known",
+    )
+    list_filter = ("line", "failed", "known")
+    list_select_related = ("line",)
+    search_fields = ("=task_id", "=fingerprint", "=category", "=root_type")
+    search_help_text = _("A task id, fingerprint, category or error type.")
+    ordering = ("-pk",)
+    exclude = ("key", "unmined", "method_version")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).defer("output", "prompt", "code_snippet")
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    has_change_permission = has_add_permission
+
+    @admin.display(description=_("command"))
+    def short_command(self, attempt: Attempt) -> str:
+        return clip(attempt.command, 60)
+
+    @admin.display(description=_("passed"), boolean=True)
+    def passed(self, attempt: Attempt) -> bool:
+        return not attempt.failed
+
+
+@admin.register(Use)
+class UseAdmin(ReadOnly, ScopedAdmin):
+    list_display = ("created_at", "line", "rule", "task_id", "via", "applied", "outcome", "held_back")
+    list_filter = ("line", "outcome", "via", "applied", "held_back")
+    list_select_related = ("line", "rule")
+    search_fields = ("=task_id",)
+    ordering = ("-pk",)
+
+
+@admin.register(ErrorPattern)
+class ErrorPatternAdmin(CuratedAdmin):
+    list_display = ("pattern", "category", "position", "line")
+    list_filter = ("line",)
+    list_select_related = ("line",)
+    search_fields = ("pattern", "category")

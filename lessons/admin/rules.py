@@ -1,0 +1,156 @@
+"""The admin of rules."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from common.text import clip
+from django.contrib import admin, messages
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
+from productlines.access import SHARED_ID, Action
+from productlines.scoped_admin import CuratedAdmin, owner_of
+
+from common.errors import Refused
+from lessons import authoring, catalogue, merging, review
+from lessons.admin import desk
+from lessons.admin.forms import RuleForm
+from lessons.models import Rule, RuleStatus, Standing
+from lessons.models.rules import APPROVED, CONTENT
+
+
+def _for_each(name: str, label: Any, decide: Callable[..., object]) -> Any:
+    """A list action that takes one decision on each chosen rule."""
+
+    def act(model_admin: "RuleAdmin", request: HttpRequest, rules: QuerySet[Rule]) -> None:
+        done = []
+        for rule in rules:
+            try:
+                decide(model_admin.scope_of(request, rule), rule)
+            except Refused as refusal:
+                messages.error(request, str(refusal))
+            else:
+                done.append(rule.code)
+                desk.warn_of_contradiction(request, rule)
+        if done:
+            messages.success(request, _("Done: %(rules)s.") % {"rules": ", ".join(done)})
+
+    act.__name__ = name
+    return admin.action(act, description=label)
+
+
+@admin.register(Rule)
+class RuleAdmin(CuratedAdmin):
+    form = RuleForm
+    list_display = ("rule_id", "short_action", "line", "status", "category", "record")
+    list_display_links = ("rule_id", "short_action")
+    list_filter = ("line", "status", "category")
+    list_select_related = ("line",)
+    list_before_template = "lessons/tabs.html"
+    search_fields = ("action", "condition")
+    ordering = ("-pk",)
+    readonly_fields = ("status", "author", "score", "approved_at", "evidence")
+    fieldsets = (
+        (None, {"fields": ("line", "condition", "action", "hints", "category")}),
+        (_("Which tasks get it"), {"fields": ("keywords", "patterns", "threshold", "intents", "data_scale")}),
+        (_("Which failures return it"), {"fields": ("error_category", "fingerprints")}),
+        (_("Check on diffs"), {"fields": ("check_require", "check_forbid", "check_files")}),
+        (_("Where it came from"), {"fields": readonly_fields}),
+    )
+    actions = [
+        _for_each("approve", _("Approve"), review.approve),
+        _for_each("reject", _("Reject"), review.reject),
+        _for_each("retire", _("Retire"), review.retire),
+        _for_each("restore", _("Restore"), review.restore),
+        _for_each("pin", _("Pin against cooling"), review.pin),
+        _for_each("unpin", _("Unpin"), partial(review.pin, pinned=False)),
+        _for_each("share", _("Propose to Shared"), review.propose_to_shared),
+        "merge",
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        owner = owner_of(request)
+        standing = Standing.objects.restrict(owner).filter(rule=OuterRef("pk"), line=OuterRef("line"))
+        sums = {name: Subquery(standing.values(name)) for name in ("successes", "failures")}
+        rules = super().get_queryset(request).annotate(**sums)
+        return (
+            rules
+            if owner.may(Action.CURATE, SHARED_ID)
+            else rules.filter(~Q(line=SHARED_ID) | Q(status__in=APPROVED))
+        )
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        if code := catalogue.code_filter(search_term):
+            return queryset.filter(code), False
+        return super().get_search_results(request, queryset, search_term)
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        fieldsets = super().get_fieldsets(request, obj)
+        # Where a rule came from is for its own line's owners, also on Shared.
+        return fieldsets if obj and self.has_change_permission(request, obj) else fieldsets[:-1]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False  # Runs and code comments name rules by id, so a rule is retired and kept.
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        """What an owner writes here needs nobody else's approval."""
+        scope, content = self.scope_of(request, obj), {name: form.cleaned_data[name] for name in CONTENT}
+        if change:
+            stored = Rule.objects.get(pk=obj.pk)
+            stored.version = obj.version
+            rule = authoring.edit_rule(scope, stored, content)
+        else:
+            rule = authoring.create_rule(scope, content)
+            review.approve(scope, rule)
+        obj.pk, obj.number = rule.pk, rule.number
+        desk.warn_of_contradiction(request, rule)
+
+    def response_change(self, request: HttpRequest, obj: Any) -> HttpResponse:
+        if "queue" in request.GET and "_save" in request.POST:
+            return redirect("admin:lessons_review", obj.line.slug)
+        return super().response_change(request, obj)
+
+    def get_urls(self) -> list[Any]:
+        pages = [
+            path(
+                f"{name}/{tail}", self.admin_site.admin_view(partial(desk.show, page)), name=f"lessons_{name}"
+            )
+            for name, page in desk.PAGES.items()
+            for tail in ("", "<slug:slug>/")
+        ]
+        return [*pages, *super().get_urls()]
+
+    @admin.action(description=_("Merge into the oldest active one"))
+    def merge(self, request: HttpRequest, rules: QuerySet[Rule]) -> None:
+        chosen = sorted(rules, key=lambda rule: (rule.status != RuleStatus.ACTIVE, rule.number))
+        try:
+            if len({rule.line_id for rule in chosen}) != 1:
+                raise Refused(_("Choose rules of one line."))
+            merging.merge(self.scope_of(request, chosen[0]), chosen[0], chosen[1:])
+        except Refused as refusal:
+            messages.error(request, str(refusal))
+        else:
+            messages.success(request, _("Merged into %(rule)s") % {"rule": chosen[0]})
+
+    @admin.display(description=_("id"), ordering="number")
+    def rule_id(self, rule: Rule) -> str:
+        return rule.code
+
+    @admin.display(description=_("action"))
+    def short_action(self, rule: Rule) -> str:
+        return clip(rule.action, 90)
+
+    @admin.display(description=_("successes / failures"))
+    def record(self, rule: Any) -> str:
+        return "" if rule.successes is None else f"{rule.successes} / {rule.failures}"
+
+    @admin.display(description=_("sources"))
+    def evidence(self, rule: Rule) -> str:
+        return render_to_string(
+            "lessons/sources.html",
+            {"sources": rule.sources.select_related("error", "fix").order_by("-pk")[:5]},
+        )
