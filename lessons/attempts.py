@@ -3,18 +3,16 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from common.jobs import nudge
-from common.prepared import Param, Prepared, insert
-from common.text import clip, one_line
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from productlines.access import SHARED_ID, Action, Scope
-from productlines.caching import line_cache, touch
 
 from common import limits
 from common.errors import Refused
+from common.jobs import nudge
+from common.prepared import Param, Prepared, insert
 from common.redaction import redact
+from common.text import clip, one_line
 from lessons.confidence import UNTRIED
 from lessons.inject import RuleText, rules_for_failure
 from lessons.models import EVAL_PREFIX, Attempt, ErrorPattern, Use, Via
@@ -24,6 +22,8 @@ from lessons.parsing import METHOD_VERSION, parse, telling_parts
 from lessons.served import cached_tallies, served_rules
 from lessons.tasks import mine_line
 from lessons.tasktexts import TASK_TEXTS
+from productlines.access import SHARED_ID, Action, Scope
+from productlines.caching import line_cache, touch
 
 __all__ = ["TASK_TEXTS", "Outcome", "Report", "build_attempt", "note_fix", "record_attempt", "store_attempt"]
 
@@ -102,13 +102,7 @@ def record_attempt(scope: Scope, report: Report) -> Outcome:
             nudge(mine_line, scope.line.pk)
     ask_for_fix = mended and counted and not attempt.fix_action
     return Outcome(
-        attempt.pk,
-        attempt.failed,
-        attempt.root_type or None,
-        attempt.category,
-        attempt.fingerprint,
-        rules,
-        ask_for_fix,
+        attempt.pk, attempt.failed, attempt.root_type or None, attempt.category, attempt.fingerprint, rules, ask_for_fix
     )
 
 
@@ -117,16 +111,12 @@ def note_fix(scope: Scope, task_id: str, sentence: str) -> None:
     scope.require(Action.CONTRIBUTE)
     attempts = Attempt.objects.filter(line=scope.line, task_id=_label(task_id, "task_id"))
     passes: dict[str, int] = {}
-    for pk, command, failed in attempts.order_by("-created_at", "-pk").values_list("pk", "command", "failed")[
-        :200
-    ]:
+    for pk, command, failed in attempts.order_by("-created_at", "-pk").values_list("pk", "command", "failed")[:200]:
         if not failed:
             passes[command] = pk
         elif command in passes:
             fix = _kept(sentence, limits.REASON, ACTION_LENGTH, "fix")
-            attempts.filter(pk=passes[command]).update(
-                fix_action=fix, unmined=not task_id.startswith(EVAL_PREFIX)
-            )
+            attempts.filter(pk=passes[command]).update(fix_action=fix, unmined=not task_id.startswith(EVAL_PREFIX))
             nudge(mine_line, scope.line.pk)
             return
 
@@ -156,9 +146,7 @@ def build_attempt(scope: Scope, report: Report) -> Attempt:
         output=telling_parts(output, KEPT_OUTPUT),
         failed=False,
     )
-    exit_code = (
-        report.exit_code if report.exit_code is not None or report.failed is None else int(report.failed)
-    )
+    exit_code = report.exit_code if report.exit_code is not None or report.failed is None else int(report.failed)
     if exit_code != 0:
         diagnose(scope, attempt, output, exit_code)
     return attempt
@@ -193,9 +181,7 @@ def store_attempt(attempt: Attempt) -> Attempt | None:
 def _record_given(scope: Scope, attempt: Attempt, rules: tuple[RuleText, ...]) -> None:
     given = {pk for (pk,) in _RULES_GIVEN.rows(**_place(attempt))}
     fields = {name: getattr(attempt, name) for name in ("line_id", "task_id", "created_at", "fingerprint")}
-    if not (
-        new := [Use(rule_id=rule.pk, via=Via.FAILURE, **fields) for rule in rules if rule.pk not in given]
-    ):
+    if not (new := [Use(rule_id=rule.pk, via=Via.FAILURE, **fields) for rule in rules if rule.pk not in given]):
         return
     try:
         with transaction.atomic():
@@ -224,7 +210,5 @@ def _kept(text: str, limit: int, kept: int, what: str) -> str:
 @line_cache("error_patterns")
 def _error_patterns(scope: Scope) -> tuple[tuple[str, str], ...]:
     """The line's own rows come before Shared's, and both before the built-in table."""
-    rows = ErrorPattern.objects.filter(line_id__in=[scope.line.pk, SHARED_ID]).order_by(
-        "-line_id", "position", "pk"
-    )
+    rows = ErrorPattern.objects.filter(line_id__in=[scope.line.pk, SHARED_ID]).order_by("-line_id", "position", "pk")
     return tuple(rows.values_list("pattern", "category"))

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from copy import copy
 from typing import Any
 
-from common.text import storable
 from django.core.exceptions import ValidationError
 from django.db.models import Max
 from django.utils.translation import gettext as _
-from productlines.access import Action, Scope
 
 from common.errors import Conflict, Refused
 from common.redaction import redact
+from common.text import storable
 from lessons.contradictions import opposed
 from lessons.keywords import choose_keywords
 from lessons.locking import rules_locked
@@ -21,6 +20,7 @@ from lessons.models.rules import APPROVED, CONTENT
 from lessons.served import served_rules
 from lessons.tasktexts import text_of_task
 from productlines import audit
+from productlines.access import Action, Scope
 
 
 def content_of(rule: Rule) -> dict[str, Any]:
@@ -67,11 +67,7 @@ def find_contradicted(scope: Scope, rule: Rule) -> int | None:
         checks_clash = (rule.check_require and rule.check_require == other.text.check_forbid) or (
             rule.check_forbid and rule.check_forbid == other.text.check_require
         )
-        if (
-            pk != rule.pk
-            and other.yields_to is None
-            and (checks_clash or opposed(rule.action, other.text.action))
-        ):
+        if pk != rule.pk and other.yields_to is None and (checks_clash or opposed(rule.action, other.text.action)):
             return pk
     return None
 
@@ -105,9 +101,7 @@ def edit_rule(scope: Scope, rule: Rule, changes: Mapping[str, Any]) -> Rule:
     require_own(scope, rule)
     edited = copy(rule)
     set_content(edited, changes)
-    changed = {
-        name: getattr(edited, name) for name in changes if getattr(edited, name) != getattr(rule, name)
-    }
+    changed = {name: getattr(edited, name) for name in changes if getattr(edited, name) != getattr(rule, name)}
     if not changed:
         return rule
     curator = scope.can(Action.CURATE)

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from common.text import clip
 from django.utils.translation import gettext as _
-from productlines.access import Scope
 
+from common.text import clip
 from lessons.authoring import content_of, find_contradicted
 from lessons.fixes import concreteness, same_fix
 from lessons.keywords import choose_keywords
@@ -13,6 +12,7 @@ from lessons.models import Attempt, Author, Rule, RuleCategory, RuleStatus, Sour
 from lessons.models.rules import CONDITION_LENGTH
 from lessons.tasktexts import text_of_task
 from lessons.validators import MAX_ITEM_LENGTH
+from productlines.access import Scope
 
 REVIEW_SCORE = 0.6
 _SOURCES_READ = 20
@@ -36,9 +36,7 @@ def score(tasks: int, concrete: float, wins: int, losses: int) -> float:
 
 def refresh_candidate(scope: Scope, rule: Rule) -> bool:
     """Brings the candidate up to its sources. True when that sends it to review."""
-    sources = list(
-        rule.sources.select_related("error").defer("error__output").order_by("-pk")[:_SOURCES_READ]
-    )
+    sources = list(rule.sources.select_related("error").defer("error__output").order_by("-pk")[:_SOURCES_READ])
     before = (content_of(rule), rule.score, rule.status)
     best = max(sources, key=lambda s: (concreteness(s.text), not s.from_diff, _wins(s.text, sources), -s.pk))
     tasks = rule.sources.values("error__task_id")
@@ -76,15 +74,8 @@ def _word(scope: Scope, rule: Rule, best: Source, sources: Sequence[Source]) -> 
     rule.keywords = choose_keywords(tasks, fixes, list(others))
     rule.action = best.text
     rule.category = _CATEGORIES.get(best.error.category, RuleCategory.OTHER)
-    names = {
-        "subject": ", ".join(list(rule.keywords)[:3]),
-        "error": best.error.root_type or best.error.category,
-    }
-    condition = (
-        _("The task touches %(subject)s, or %(error)s appears.") if rule.keywords else _("%(error)s appears.")
-    )
+    names = {"subject": ", ".join(list(rule.keywords)[:3]), "error": best.error.root_type or best.error.category}
+    condition = _("The task touches %(subject)s, or %(error)s appears.") if rule.keywords else _("%(error)s appears.")
     rule.condition = clip(condition % names, CONDITION_LENGTH)
     risks = [best.error.error, *(effect for source in sources for effect in source.error.side_effects)]
-    rule.hints = list(dict.fromkeys(clip(risk, MAX_ITEM_LENGTH) for risk in risks if risk.strip()))[
-        :_MOST_HINTS
-    ]
+    rule.hints = list(dict.fromkeys(clip(risk, MAX_ITEM_LENGTH) for risk in risks if risk.strip()))[:_MOST_HINTS]

@@ -9,8 +9,6 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from productlines.access import SHARED_ID, Action, Scope
-from productlines.caching import line_cache
 
 from common.errors import NotFound
 from lessons.confidence import UNTRIED, Tally
@@ -18,6 +16,8 @@ from lessons.fixes import gist
 from lessons.models import Rule, RuleStatus, Source
 from lessons.models.rules import APPROVED, rule_code
 from lessons.standings import tallies
+from productlines.access import SHARED_ID, Action, Scope
+from productlines.caching import line_cache
 
 _CODE = re.compile(r"([RS])(\d{1,9})", re.ASCII | re.IGNORECASE)
 _FIELDS = ("pk", "line_id", "number", "status", "category", "condition", "action", "approved_at")
@@ -97,9 +97,7 @@ def _rows(scope: Scope, _curator: bool) -> list[tuple[Any, ...]]:
 @line_cache("rules")
 def _searchable(scope: Scope, _curator: bool) -> dict[int, tuple[str, frozenset[str]]]:
     rows = readable_rules(scope).values_list("pk", "line_id", "number", "condition", "action", "keywords")
-    texts = {
-        pk: " ".join([rule_code(line_id, n), when, do, *words]) for pk, line_id, n, when, do, words in rows
-    }
+    texts = {pk: " ".join([rule_code(line_id, n), when, do, *words]) for pk, line_id, n, when, do, words in rows}
     return {pk: (text.casefold(), gist(text)) for pk, text in texts.items()}
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import PurePosixPath
 
-from common.text import clip, one_line, storable
 from django.utils.translation import gettext as _
 
+from common.text import clip, one_line, storable
 from lessons.hunks import read_diff
 from lessons.inject import RuleText
 from lessons.patterns import compiled

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from common.text import clip, one_line
 from django.utils.translation import gettext as _
 
+from common.text import clip, one_line
 from lessons.hunks import read_diff
 from lessons.models import Attempt
 from lessons.models.rules import ACTION_LENGTH
@@ -54,9 +54,7 @@ def find_episodes(attempts: Sequence[Attempt]) -> Iterator[Episode]:
             start = end + 1
 
 
-def _episode(
-    error: Attempt, after: list[Attempt], between: Sequence[Attempt], own_fix: bool
-) -> Iterator[Episode]:
+def _episode(error: Attempt, after: list[Attempt], between: Sequence[Attempt], own_fix: bool) -> Iterator[Episode]:
     tellers = [*after, *reversed(between)]
     if told := next((attempt for attempt in tellers if attempt.fix_action), None):
         yield Episode(error, told, told.fix_action)

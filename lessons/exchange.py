@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.utils.translation import gettext as _
-from productlines.access import Action, Scope
 
 from common.decoding import decode
 from common.errors import Refused, TooLarge
 from lessons.authoring import content_of, create_rule, set_content
 from lessons.locking import rules_locked
 from lessons.models import Rule, RuleStatus
+from productlines.access import Action, Scope
 
 MAX_BYTES = 5_000_000
 MAX_RULES = 2000

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from common.prepared import insert
 from django.utils import timezone
-from productlines.access import Scope
 
+from common.prepared import insert
 from lessons.confidence import UNTRIED, Tally
 from lessons.models import EVAL_PREFIX, DataScale, Use
 from lessons.served import RuleIndex, RuleText, cached_tallies, rule_text, served_rules
 from lessons.triggers import is_large
+from productlines.access import Scope
 
 __all__ = ["RuleText", "Selection", "record_uses", "rule_text", "rules_for_failure", "select_rules"]
 

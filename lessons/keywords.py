@@ -14,9 +14,7 @@ _TASKS_TO_JUDGE = 20
 _EVERYDAY_SHARE = 0.25
 
 
-def choose_keywords(
-    tasks: Sequence[str], fixes: Sequence[str], other_tasks: Sequence[str] = ()
-) -> dict[str, float]:
+def choose_keywords(tasks: Sequence[str], fixes: Sequence[str], other_tasks: Sequence[str] = ()) -> dict[str, float]:
     """Against a threshold of 1, a word of weight 1 calls the rule alone, and the others need company.
 
     A word stands alone when the tasks have it in common, and either the fix names it too or the tasks
@@ -37,9 +35,7 @@ def choose_keywords(
             return 0.5 if word.term in common else 0.25
         return 1.0 if word.term in common and (few_in_common or word.term in in_fix) else 0.5
 
-    ranked = sorted(
-        words.values(), key=lambda w: (-weight(w), -seen[w.term], w.term not in in_fix, w.spelling)
-    )
+    ranked = sorted(words.values(), key=lambda w: (-weight(w), -seen[w.term], w.term not in in_fix, w.spelling))
     return {word.spelling: weight(word) for word in ranked[:MOST_KEYWORDS]}
 
 

@@ -9,26 +9,24 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from common.text import clip, storable
 from django.db import transaction
 from django.utils import timezone
 from django.utils.dateparse import parse_datetime
 from django.utils.translation import gettext as _
-from productlines.access import Action, Scope
 
 from common.decoding import decode
 from common.errors import Refused
 from common.redaction import redact
+from common.text import clip, storable
 from lessons.attempts import Report, build_attempt, diagnose, store_attempt
 from lessons.models import EVAL_PREFIX, Attempt
+from productlines.access import Action, Scope
 
 _SUFFIXES = (".jsonl", ".ndjson")
 _BATCH = 200
 _PASSED = "success succeeded successful pass passed ok done fixed resolved completed true 成功 通过 已修复"
 _FAILED = "failure failed fail error errored timeout partial unresolved false 失败 错误"
-_RESULTS = (
-    {"": None, "unknown": None} | dict.fromkeys(_PASSED.split(), False) | dict.fromkeys(_FAILED.split(), True)
-)
+_RESULTS = {"": None, "unknown": None} | dict.fromkeys(_PASSED.split(), False) | dict.fromkeys(_FAILED.split(), True)
 
 
 @dataclass
@@ -59,9 +57,7 @@ def import_log(scope: Scope, path: Path) -> Summary:
 def _attempts(scope: Scope, file: Path, problems: list[str]) -> Iterator[Attempt]:
     repeats: Counter[str] = Counter()
     # Not splitlines(), which also breaks at characters that JSON allows inside a string.
-    for number, line in enumerate(
-        decode(file.read_bytes()).replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1
-    ):
+    for number, line in enumerate(decode(file.read_bytes()).replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         if not line.strip():
             continue
         try:
@@ -80,19 +76,11 @@ def _attempts(scope: Scope, file: Path, problems: list[str]) -> Iterator[Attempt
 def _attempt(scope: Scope, row: dict[str, Any], repeats: Counter[str]) -> Attempt:
     def text(name: str) -> str:
         value = row.get(name)
-        return (
-            value
-            if isinstance(value, str)
-            else ""
-            if value is None
-            else json.dumps(value, ensure_ascii=False)
-        )
+        return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
 
     status = text("result_status").strip().lower()
     if status not in _RESULTS:
-        raise Refused(
-            _("`result_status` is “%(value)s”. Write success or failure.") % {"value": _shown(status)}
-        )
+        raise Refused(_("`result_status` is “%(value)s”. Write success or failure.") % {"value": _shown(status)})
     kind, message = text("error_type").strip(), text("error_message")
     report = Report(
         task_id=text("task_id") or text("session_id"),

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
-from productlines.access import Scope
 
 from common.errors import Refused
 from lessons.authoring import require_own
@@ -12,6 +11,7 @@ from lessons.models import Rule, RuleStatus
 from lessons.models.rules import APPROVED, CANDIDATE
 from lessons.review import deciding
 from lessons.validators import MAX_ITEMS
+from productlines.access import Scope
 
 
 def near_duplicates(scope: Scope, rule: Rule, limit: int = 3) -> list[Rule]:
@@ -19,9 +19,7 @@ def near_duplicates(scope: Scope, rule: Rule, limit: int = 3) -> list[Rule]:
     others = Rule.objects.filter(line=scope.line, status__in=[*CANDIDATE, RuleStatus.ACTIVE])
     words = gist(rule.action)
     rows = others.exclude(pk__in=[rule.pk, rule.contradicts_id or 0]).values_list("pk", "action")
-    close = sorted(
-        (-alike, pk) for pk, action in rows if (alike := likeness(words, gist(action))) >= SAME_FIX
-    )
+    close = sorted((-alike, pk) for pk, action in rows if (alike := likeness(words, gist(action))) >= SAME_FIX)
     found = others.in_bulk([pk for _alike, pk in close[:limit]])
     return [found[pk] for _alike, pk in close if pk in found]
 
@@ -39,9 +37,7 @@ def merge(scope: Scope, kept: Rule, duplicates: Sequence[Rule]) -> None:
             kept.keywords = _joined(kept.keywords, rule.keywords, kept.threshold / rule.threshold)
             kept.patterns = _joined(kept.patterns, rule.patterns, kept.threshold / rule.threshold)
             kept.fingerprints = list(dict.fromkeys(kept.fingerprints + rule.fingerprints))[:MAX_ITEMS]
-            kept.intents = (
-                list(dict.fromkeys(kept.intents + rule.intents)) if kept.intents and rule.intents else []
-            )
+            kept.intents = list(dict.fromkeys(kept.intents + rule.intents)) if kept.intents and rule.intents else []
             kept.error_category = kept.error_category or rule.error_category
             for source in rule.sources.all():
                 source.rule = kept

@@ -3,7 +3,6 @@
 import re
 
 from django.utils import translation
-from productlines.access import Scope
 
 from lessons.authoring import next_number
 from lessons.candidates import refresh_candidate
@@ -14,6 +13,7 @@ from lessons.mentions import read_mentions
 from lessons.models import Attempt, Author, Rule, RuleStatus, Source, Use
 from lessons.models.rules import APPROVED, CANDIDATE
 from lessons.served import served_rules
+from productlines.access import Scope
 
 _TASKS_AT_ONCE = 50
 _OWN_WORDS = re.compile("composeVibePrompt|reportStage|getRunContext|appliedRules")
@@ -40,9 +40,7 @@ def _mine_task(scope: Scope, task_id: str) -> list[Rule]:
         for episode in find_episodes(attempts)
         if episode.error.fingerprint and not _is_echo(scope, episode.text, given)
     ]
-    task.filter(unmined=True, pk__lte=max((attempt.pk for attempt in attempts), default=0)).update(
-        unmined=False
-    )
+    task.filter(unmined=True, pk__lte=max((attempt.pk for attempt in attempts), default=0)).update(unmined=False)
     return [rule for rule in found if rule and rule.status in CANDIDATE]
 
 

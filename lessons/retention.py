@@ -4,12 +4,12 @@ from datetime import timedelta
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from productlines.access import Scope
 
 from lessons.locking import rules_locked
 from lessons.models import Attempt, Source
 from lessons.parsing import METHOD_VERSION, parse
 from lessons.validators import MAX_ITEMS
+from productlines.access import Scope
 
 _BATCH = 500
 
@@ -31,9 +31,7 @@ def refresh_fingerprints(scope: Scope) -> None:
         with rules_locked(scope.line.pk):
             source = Source.objects.select_related("rule", "error").get(pk=pk)
             rule, fingerprint = source.rule, parse(source.error.output, 1).fingerprint
-            Attempt.objects.filter(pk=source.error_id).update(
-                fingerprint=fingerprint, method_version=METHOD_VERSION
-            )
+            Attempt.objects.filter(pk=source.error_id).update(fingerprint=fingerprint, method_version=METHOD_VERSION)
             if fingerprint not in rule.fingerprints:
                 rule.fingerprints = [*rule.fingerprints, fingerprint][-MAX_ITEMS:]
                 rule.save_as(scope, _("Fingerprints renewed"))

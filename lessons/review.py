@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from productlines.access import SHARED_ID, Action, Actor, Scope
-from productlines.entry import system_scope
 
 from common.errors import Conflict, Refused
 from lessons.authoring import content_of, create_rule, find_contradicted, require_own, set_content
@@ -17,6 +15,8 @@ from lessons.models import Author, Rule, RuleStatus
 from lessons.models.rules import CANDIDATE
 from lessons.standings import choose, start_afresh, tallies
 from productlines import audit
+from productlines.access import SHARED_ID, Action, Actor, Scope
+from productlines.entry import system_scope
 
 KEEP_BOTH, REPLACE = "keep_both", "replace"
 SUCCESSES_TO_SHARE = 3
@@ -119,9 +119,7 @@ def propose_to_shared(scope: Scope, rule: Rule) -> Rule:
             raise Conflict(_("%(rule)s is on Shared, or already proposed to it.") % {"rule": rule})
         tally = tallies(scope).get(rule.pk, UNTRIED)
         if rule.status != RuleStatus.ACTIVE or tally.successes < max(SUCCESSES_TO_SHARE, tally.failures + 1):
-            message = _(
-                "%(rule)s isn't proven yet: it must be active, with %(count)d successes and fewer failures."
-            )
+            message = _("%(rule)s isn't proven yet: it must be active, with %(count)d successes and fewer failures.")
             raise Conflict(message % {"rule": rule, "count": SUCCESSES_TO_SHARE})
         rule.shared_copy = create_rule(system_scope(SHARED_ID), {**content_of(rule), "hints": []})
         rule.save_as(scope, _("Proposed to Shared"))

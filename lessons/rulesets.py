@@ -9,13 +9,13 @@ from django.db.models import Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
-from productlines.access import SHARED_ID, Action, Scope
 
 from lessons.locking import rules_locked
 from lessons.models import Rule, RuleStatus, Standing
 from lessons.models.rules import CONTENT, rule_code
 from lessons.standings import choose, start_afresh
 from productlines import audit
+from productlines.access import SHARED_ID, Action, Scope
 
 KINDS = {
     "added": gettext_lazy("Became active"),
@@ -53,9 +53,7 @@ def compare(scope: Scope, moment: datetime, until: datetime | None = None) -> li
         if before != after:
             kind = "changed" if before and after else "added" if after else "removed"
             reversible = row["line_id"] == scope.line.pk or old_choices.get(pk) != new_choices.get(pk)
-            changes.append(
-                Change(pk, rule_code(row["line_id"], row["number"]), kind, before, after, reversible)
-            )
+            changes.append(Change(pk, rule_code(row["line_id"], row["number"]), kind, before, after, reversible))
     return sorted(changes, key=lambda change: change.id)
 
 
@@ -76,9 +74,7 @@ def roll_back(scope: Scope, moment: datetime) -> list[Change]:
             if rule.line_id == scope.line.pk:
                 _put_back(rule, old.get(rule.pk))
                 rule.save_as(scope, reason)
-        audit.record(
-            scope, "rules.rolled_back", moment.isoformat(), ", ".join(change.id for change in changes)
-        )
+        audit.record(scope, "rules.rolled_back", moment.isoformat(), ", ".join(change.id for change in changes))
     return changes
 
 
@@ -86,9 +82,7 @@ def recent_moments(scope: Scope, count: int = 10) -> list[tuple[datetime, str, s
     """The moment just before each of the latest changes to approved rules, with the rule's id and the reason."""
     records = Rule.history.filter(line_id=scope.line.pk, approved_at__isnull=False).order_by("-history_id")
     rows = records.values_list("history_date", "number", "history_change_reason")[:count]
-    return [
-        (at - timedelta.resolution, rule_code(scope.line.pk, number), why or "") for at, number, why in rows
-    ]
+    return [(at - timedelta.resolution, rule_code(scope.line.pk, number), why or "") for at, number, why in rows]
 
 
 def _put_back(rule: Rule, row: dict[str, Any] | None) -> None:
@@ -112,9 +106,7 @@ def _state(scope: Scope, moment: datetime) -> tuple[dict[int, dict[str, Any]], d
 
 def _as_of(model: Any, moment: datetime, **filters: Any) -> Any:
     earlier = model.history.filter(history_date__lte=moment, **filters).order_by()
-    return model.history.filter(
-        history_id__in=earlier.values("id").annotate(last=Max("history_id")).values("last")
-    )
+    return model.history.filter(history_id__in=earlier.values("id").annotate(last=Max("history_id")).values("last"))
 
 
 def _as_text(row: dict[str, Any] | None, choice: tuple[bool, bool] | None) -> str:

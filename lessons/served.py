@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from productlines.access import SHARED_ID, Scope
-from productlines.caching import line_cache
-
 from lessons.confidence import Tally
 from lessons.models import Rule, RuleStatus
 from lessons.standings import tallies
 from lessons.triggers import Triggers
+from productlines.access import SHARED_ID, Scope
+from productlines.caching import line_cache
 
 
 @dataclass(frozen=True)
@@ -75,9 +74,7 @@ _built: dict[int, tuple[list[Any], RuleIndex]] = {}
 @line_cache("rules")
 def served_rules(scope: Scope) -> RuleIndex:
     """Mining saves candidates all day, so the index is kept for as long as the active rules are the same."""
-    active = Rule.objects.filter(line_id__in=[scope.line.pk, SHARED_ID], status=RuleStatus.ACTIVE).order_by(
-        "pk"
-    )
+    active = Rule.objects.filter(line_id__in=[scope.line.pk, SHARED_ID], status=RuleStatus.ACTIVE).order_by("pk")
     versions = list(active.values_list("pk", "version", "updated_at"))
     kept = _built.get(scope.line.pk)
     if not kept or kept[0] != versions:

@@ -8,12 +8,12 @@ from typing import Any
 from django.db.models import Count, Max, Q, QuerySet
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
-from productlines.access import SHARED_ID, Scope
-from productlines.entry import system_scope
 
 from lessons.confidence import FAILURES_IN_A_ROW, UNTRIED, Tally
 from lessons.models import Result, Rule, RuleStatus, Standing, Use
 from productlines import audit
+from productlines.access import SHARED_ID, Scope
+from productlines.entry import system_scope
 
 _SUMS = ("hits", "successes", "failures", "last_hit")
 
@@ -24,9 +24,7 @@ def counted_uses(line_id: int) -> QuerySet[Use]:
 
 def tallies(scope: Scope) -> dict[int, Tally]:
     """By rule. Composing writes only its use rows, so those of open tasks are added to the stored sums here."""
-    rows = Standing.objects.filter(line=scope.line).values_list(
-        "rule_id", *_SUMS, "restored_at", "pinned", "retired"
-    )
+    rows = Standing.objects.filter(line=scope.line).values_list("rule_id", *_SUMS, "restored_at", "pinned", "retired")
     found = {
         rule: Tally(hits, successes, failures, latest(last_hit, restored_at), pinned, retired)
         for rule, hits, successes, failures, last_hit, restored_at, pinned, retired in rows
@@ -72,9 +70,7 @@ def recount(scope: Scope, rules: Collection[Rule], failed: Collection[int]) -> N
         if rule.pk not in failed or rule.pk not in sums or rule.status != RuleStatus.ACTIVE:
             continue
         judged = uses.filter(rule=rule, outcome__in=[Result.SUCCESS, Result.FAILURE])
-        last = list(
-            judged.order_by("-resolved_at", "-pk").values_list("outcome", flat=True)[:FAILURES_IN_A_ROW]
-        )
+        last = list(judged.order_by("-resolved_at", "-pk").values_list("outcome", flat=True)[:FAILURES_IN_A_ROW])
         tally = Tally(successes=sums[rule.pk]["successes"], failures=sums[rule.pk]["failures"])
         if tally.failing or last.count(Result.FAILURE) == FAILURES_IN_A_ROW:
             _retire(system_scope(scope.line.pk), rule)
@@ -93,9 +89,7 @@ def _retire(scope: Scope, rule: Rule) -> None:
 
 def choose(scope: Scope, rule: Rule, reason: str, **choices: Any) -> bool:
     """Saves the line's choices about a rule, with history. False when they were so already."""
-    standing = Standing.objects.filter(line=scope.line, rule=rule).first() or Standing(
-        line=scope.line, rule=rule
-    )
+    standing = Standing.objects.filter(line=scope.line, rule=rule).first() or Standing(line=scope.line, rule=rule)
     if all(getattr(standing, name) == value for name, value in choices.items()):
         return False
     for name, value in choices.items():

@@ -3,14 +3,14 @@
 from datetime import timedelta
 
 from celery import shared_task
+
+from common import llm
 from common.jobs import nudge
+from lessons import drafting, mining, retention, uses
+from lessons.models import Attempt, Use
 from productlines.caching import touch
 from productlines.entry import system_scope
 from productlines.models import ProductLine
-
-from common import llm
-from lessons import drafting, mining, retention, uses
-from lessons.models import Attempt, Use
 
 
 @shared_task

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 
-from productlines.access import Scope
-
 from lessons.models import Attempt
+from productlines.access import Scope
 
 TASK_TEXTS: list[Callable[[Scope, str], str]] = []
 

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from common.text import storable
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
-from productlines.access import Action, Scope
-from productlines.entry import system_scope
 
 from common.redaction import redact
+from common.text import storable
 from lessons.fixes import same_fix
 from lessons.locking import rules_locked
 from lessons.mentions import read_mentions
 from lessons.models import Attempt, Result, Use
 from lessons.models.rules import rule_code
 from lessons.standings import recount
+from productlines.access import Action, Scope
+from productlines.entry import system_scope
 
 # A conversation or an imported task never says that it is over. A run does, unless it is forgotten.
 QUIET_TASK = timedelta(hours=2)
@@ -85,10 +85,7 @@ def judge(use: Use, tries: Sequence[Try]) -> dict[str, object]:
         place
         for place, attempt in enumerate(tries)
         if attempt.failed
-        and (
-            attempt.fingerprint in faults
-            or (not rule.fingerprints and attempt.category == rule.error_category)
-        )
+        and (attempt.fingerprint in faults or (not rule.fingerprints and attempt.category == rule.error_category))
     ]
     applied = use.applied or (not use.held_back and not use.reason and any(_follows(use, t) for t in tries))
     if use.held_back or not applied:
@@ -121,9 +118,7 @@ def resolve_quiet_tasks() -> None:
     now = timezone.now()
     is_run = Q(task_id__startswith="RUN-")
     for kind, quiet in ((is_run, QUIET_RUN), (~is_run, QUIET_TASK)):
-        lively = Attempt.objects.filter(
-            line=OuterRef("line"), task_id=OuterRef("task_id"), created_at__gt=now - quiet
-        )
+        lively = Attempt.objects.filter(line=OuterRef("line"), task_id=OuterRef("task_id"), created_at__gt=now - quiet)
         idle = Use.objects.filter(kind, ~Exists(lively), outcome="", created_at__lte=now - quiet)
         for line_id, task_id in idle.values_list("line_id", "task_id").distinct():
             resolve_task(system_scope(line_id), task_id)

@@ -3,11 +3,11 @@
 import math
 
 import re2
-from common.text import storable
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.utils.translation import gettext_lazy as _
 
+from common.text import storable
 from lessons.patterns import compiled
 
 MAX_ITEMS = 50
@@ -44,9 +44,7 @@ def validate_texts(value: object) -> None:
 
 def validate_weights(value: object) -> None:
     if not (isinstance(value, dict) and all(map(_is_weight, value.values()))):
-        raise ValidationError(
-            _("Give each entry a weight above 0, up to %(most)d."), params={"most": MAX_WEIGHT}
-        )
+        raise ValidationError(_("Give each entry a weight above 0, up to %(most)d."), params={"most": MAX_WEIGHT})
     validate_texts(list(value))
 
 
@@ -57,12 +55,7 @@ def validate_weighted_patterns(value: dict[str, float]) -> None:
 
 
 def _is_short_text(item: object) -> bool:
-    return (
-        isinstance(item, str)
-        and bool(item.strip())
-        and len(item) <= MAX_ITEM_LENGTH
-        and storable(item) == item
-    )
+    return isinstance(item, str) and bool(item.strip()) and len(item) <= MAX_ITEM_LENGTH and storable(item) == item
 
 
 def _is_weight(value: object) -> bool:

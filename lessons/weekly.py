@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.utils import timezone
-from productlines.access import Scope
 
 from lessons.catalogue import Entry, entries, readable_rules
 from lessons.confidence import Tally
 from lessons.models import Standing, Use
 from lessons.models.rules import APPROVED
 from lessons.standings import sum_uses
+from productlines.access import Scope
 
 LISTED = 10
 

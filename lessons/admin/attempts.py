@@ -2,30 +2,21 @@
 
 from typing import Any
 
-from common.text import clip
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
-from productlines.scoped_admin import CuratedAdmin, ReadOnly, ScopedAdmin
 
+from common.text import clip
 from lessons.models import Attempt, ErrorPattern, Use
+from productlines.scoped_admin import CuratedAdmin, ReadOnly, ScopedAdmin
 
 
 @admin.register(Attempt)
 class AttemptAdmin(ScopedAdmin):
     """Nobody edits an attempt, but an owner can delete one that shouldn't have been stored."""
 
-    list_display = (
-        "created_at",
-        "line",
-        "task_id",
-        "short_command",
-        "passed",
-        "root_type",
-        "category",
-        "known",
-    )
+    list_display = ("created_at", "line", "task_id", "short_command", "passed", "root_type", "category", "known")
     list_filter = ("line", "failed", "known")
     list_select_related = ("line",)
     search_fields = ("=task_id", "=fingerprint", "=category", "=root_type")

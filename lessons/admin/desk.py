@@ -5,7 +5,6 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from common.diffs import diff_lines
 from django.contrib import admin, messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -13,16 +12,17 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from productlines.access import SHARED_ID, Action, Scope
-from productlines.entry import enter
-from productlines.models import ProductLine
-from productlines.scoped_admin import owner_of
 
+from common.diffs import diff_lines
 from common.errors import NotFound, Refused
 from lessons import catalogue, exchange, merging, review, rulesets, weekly
 from lessons.admin.forms import ImportForm, MomentForm
 from lessons.authoring import content_of
 from lessons.models import Rule, RuleStatus
+from productlines.access import SHARED_ID, Action, Scope
+from productlines.entry import enter
+from productlines.models import ProductLine
+from productlines.scoped_admin import owner_of
 
 Page = Callable[[HttpRequest, Scope], HttpResponse | dict[str, Any]]
 
@@ -44,9 +44,7 @@ def show(page: Page, request: HttpRequest, slug: str = "") -> HttpResponse:
     lines = list(ProductLine.objects.restrict(owner, Action.CURATE))
     if not slug:
         busy = review.waiting(owner).values_list("line_id", flat=True).first()
-        return redirect(
-            f"admin:{name}", min(lines, key=lambda line: (line.pk != busy, line.pk == SHARED_ID)).slug
-        )
+        return redirect(f"admin:{name}", min(lines, key=lambda line: (line.pk != busy, line.pk == SHARED_ID)).slug)
     if not (line := next((line for line in lines if line.slug == slug), None)):
         raise NotFound(_("There is no such %(thing)s.") % {"thing": ProductLine._meta.verbose_name})
     try:
@@ -59,16 +57,12 @@ def show(page: Page, request: HttpRequest, slug: str = "") -> HttpResponse:
     if isinstance(result, HttpResponse):
         return result
     context = {**admin.site.each_context(request), "opts": Rule._meta, "line": line, "own_lines": lines}
-    return TemplateResponse(
-        request, f"{name.replace('_', '/')}.html", context | result | {"route": f"admin:{name}"}
-    )
+    return TemplateResponse(request, f"{name.replace('_', '/')}.html", context | result | {"route": f"admin:{name}"})
 
 
 def warn_of_contradiction(request: HttpRequest, rule: Rule) -> None:
     if rule.status == RuleStatus.ACTIVE and rule.contradicts and rule.contradicts.status == RuleStatus.ACTIVE:
-        message = _(
-            "%(rule)s seems to contradict %(older)s, so it isn't served until you decide in the review queue."
-        )
+        message = _("%(rule)s seems to contradict %(older)s, so it isn't served until you decide in the review queue.")
         messages.warning(request, message % {"rule": rule, "older": rule.contradicts})
 
 
@@ -99,9 +93,7 @@ def _review(request: HttpRequest, scope: Scope) -> HttpResponse | dict[str, Any]
     edited = content | (rule.pending_edit or {})
     return context | {
         "rule": rule,
-        "older": rule.contradicts
-        if rule.contradicts and rule.contradicts.status == RuleStatus.ACTIVE
-        else None,
+        "older": rule.contradicts if rule.contradicts and rule.contradicts.status == RuleStatus.ACTIVE else None,
         "lines": diff_lines(rulesets.content_text(content), rulesets.content_text(edited)),
         "details": rulesets.content_text(content | {"condition": "", "action": ""}),
         "sources": catalogue.sources_of(scope, rule)[:3],
@@ -124,9 +116,7 @@ def _weekly(request: HttpRequest, scope: Scope) -> HttpResponse | dict[str, Any]
 
 def _rollback(request: HttpRequest, scope: Scope) -> HttpResponse | dict[str, Any]:
     week_ago = f"{timezone.localtime() - timedelta(days=7):%Y-%m-%d %H:%M}"
-    given = (
-        request.POST.get("moment", "") if request.method == "POST" else request.GET.get("moment", week_ago)
-    )
+    given = request.POST.get("moment", "") if request.method == "POST" else request.GET.get("moment", week_ago)
     form = MomentForm({"moment": given})
     context = {"title": _("Compare and roll back"), "form": form}
     if not form.is_valid():
@@ -148,9 +138,7 @@ def _rollback(request: HttpRequest, scope: Scope) -> HttpResponse | dict[str, An
 def _exchange(request: HttpRequest, scope: Scope) -> HttpResponse | dict[str, Any]:
     if "export" in request.GET:
         disposition = {"Content-Disposition": f'attachment; filename="{scope.line.slug}-rules.json"'}
-        return HttpResponse(
-            exchange.export_rules(scope), "application/json; charset=utf-8", headers=disposition
-        )
+        return HttpResponse(exchange.export_rules(scope), "application/json; charset=utf-8", headers=disposition)
     form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
     if not form.is_valid():
         return {"title": _("Import and export"), "form": form}

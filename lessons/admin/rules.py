@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from common.text import clip
 from django.contrib import admin, messages
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
@@ -12,15 +11,16 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
-from productlines.access import SHARED_ID, Action
-from productlines.scoped_admin import CuratedAdmin, owner_of
 
 from common.errors import Refused
+from common.text import clip
 from lessons import authoring, catalogue, merging, review
 from lessons.admin import desk
 from lessons.admin.forms import RuleForm
 from lessons.models import Rule, RuleStatus, Standing
 from lessons.models.rules import APPROVED, CONTENT
+from productlines.access import SHARED_ID, Action
+from productlines.scoped_admin import CuratedAdmin, owner_of
 
 
 def _for_each(name: str, label: Any, decide: Callable[..., object]) -> Any:
@@ -78,9 +78,7 @@ class RuleAdmin(CuratedAdmin):
         sums = {name: Subquery(standing.values(name)) for name in ("successes", "failures")}
         rules = super().get_queryset(request).annotate(**sums)
         return (
-            rules
-            if owner.may(Action.CURATE, SHARED_ID)
-            else rules.filter(~Q(line=SHARED_ID) | Q(status__in=APPROVED))
+            rules if owner.may(Action.CURATE, SHARED_ID) else rules.filter(~Q(line=SHARED_ID) | Q(status__in=APPROVED))
         )
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
@@ -116,9 +114,7 @@ class RuleAdmin(CuratedAdmin):
 
     def get_urls(self) -> list[Any]:
         pages = [
-            path(
-                f"{name}/{tail}", self.admin_site.admin_view(partial(desk.show, page)), name=f"lessons_{name}"
-            )
+            path(f"{name}/{tail}", self.admin_site.admin_view(partial(desk.show, page)), name=f"lessons_{name}")
             for name, page in desk.PAGES.items()
             for tail in ("", "<slug:slug>/")
         ]
@@ -151,6 +147,5 @@ class RuleAdmin(CuratedAdmin):
     @admin.display(description=_("sources"))
     def evidence(self, rule: Rule) -> str:
         return render_to_string(
-            "lessons/sources.html",
-            {"sources": rule.sources.select_related("error", "fix").order_by("-pk")[:5]},
+            "lessons/sources.html", {"sources": rule.sources.select_related("error", "fix").order_by("-pk")[:5]}
         )

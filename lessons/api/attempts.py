@@ -4,13 +4,13 @@ from dataclasses import asdict
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
-from productlines.scoped_api import ScopedView
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from lessons.api.rules import RuleSerializer, serialize_rules
 from lessons.attempts import Report, record_attempt
+from productlines.scoped_api import ScopedView
 
 
 class RawText(serializers.CharField):
@@ -24,9 +24,7 @@ class RawText(serializers.CharField):
 class ReportSerializer(serializers.Serializer):
     task_id = serializers.CharField(help_text="A run id, or any other name for the task.")
     command = RawText()
-    exit_code = serializers.IntegerField(
-        required=False, allow_null=True, help_text="Without it, the output decides."
-    )
+    exit_code = serializers.IntegerField(required=False, allow_null=True, help_text="Without it, the output decides.")
     output = RawText()
     fix_action = RawText(help_text="What changed since the last attempt, in a sentence.")
     diff = RawText(help_text="The same change as a unified diff.")
@@ -49,9 +47,7 @@ class OutcomeSerializer(serializers.Serializer):
     category = serializers.CharField(allow_blank=True)
     fingerprint = serializers.CharField(allow_blank=True)
     rules = RuleSerializer(many=True)
-    ask_for_fix = serializers.BooleanField(
-        help_text="The first pass after a failure, and no fix was described."
-    )
+    ask_for_fix = serializers.BooleanField(help_text="The first pass after a failure, and no fix was described.")
 
 
 class AttemptsView(ScopedView):

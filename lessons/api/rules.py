@@ -7,8 +7,6 @@ from typing import Any
 
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_field
-from productlines.access import Action, Scope
-from productlines.scoped_api import ScopedViewSet
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.parsers import MultiPartParser
@@ -17,6 +15,8 @@ from rest_framework.response import Response
 
 from lessons import authoring, catalogue, exchange, merging, review, rulesets
 from lessons.models import DataScale, Rule, RuleCategory, RuleStatus
+from productlines.access import Action, Scope
+from productlines.scoped_api import ScopedViewSet
 
 
 @extend_schema_field({"type": "object", "additionalProperties": {"type": "number"}})
@@ -61,9 +61,7 @@ class RuleSerializer(RuleContentSerializer):
     cold = serializers.BooleanField()
     pinned = serializers.BooleanField()
     score = serializers.FloatField(allow_null=True)
-    contradicts = serializers.CharField(
-        allow_null=True, help_text="The older rule that is served in its place."
-    )
+    contradicts = serializers.CharField(allow_null=True, help_text="The older rule that is served in its place.")
     pending_edit = serializers.DictField(allow_null=True)
     version = serializers.IntegerField()
 
@@ -162,9 +160,7 @@ class RuleViewSet(ScopedViewSet):
     def _answer(self, rule: Rule, status: int = 200) -> Response:
         return Response(serialize_rules(self.scope, [rule.pk])[0], status)
 
-    def _decide(
-        self, decide: Callable[..., object], body: Any = VersionSerializer, **options: Any
-    ) -> Response:
+    def _decide(self, decide: Callable[..., object], body: Any = VersionSerializer, **options: Any) -> Response:
         given = _valid(body, self.request.data)
         rule = self._rule(given.pop("version", None))
         decide(self.scope, rule, **given, **options)
@@ -182,17 +178,13 @@ class RuleViewSet(ScopedViewSet):
     @extend_schema(request=RuleContentSerializer)
     def create(self, request: Request) -> Response:
         """Proposes a rule. It is under review until an owner approves it."""
-        return self._answer(
-            authoring.create_rule(self.scope, _valid(RuleContentSerializer, request.data)), 201
-        )
+        return self._answer(authoring.create_rule(self.scope, _valid(RuleContentSerializer, request.data)), 201)
 
     @extend_schema(request=RuleEditSerializer)
     def partial_update(self, request: Request, code: str) -> Response:
         """An owner's edit holds at once; a member's edit of an approved rule waits in `pending_edit`."""
         changes = _valid(RuleEditSerializer, request.data, partial=True)
-        return self._answer(
-            authoring.edit_rule(self.scope, self._rule(changes.pop("version", None)), changes)
-        )
+        return self._answer(authoring.edit_rule(self.scope, self._rule(changes.pop("version", None)), changes))
 
     @_decision(ApprovalSerializer)
     def approve(self, request: Request, code: str) -> Response:

@@ -5,9 +5,9 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from productlines.scoping import CuratedModel, LineModel
 
 from lessons.validators import validate_category, validate_pattern
+from productlines.scoping import CuratedModel, LineModel
 
 EVAL_PREFIX = "EVAL-"
 ID_LENGTH = 200
@@ -53,9 +53,7 @@ class Attempt(LineModel):
     )
     message = models.TextField(_("error message"), blank=True, help_text=_("The root cause's message."))
     location = models.TextField(_("location"), blank=True, help_text=_("Where the root cause arose."))
-    category = models.CharField(
-        _("error category"), max_length=40, blank=True, help_text=_("The kind of error.")
-    )
+    category = models.CharField(_("error category"), max_length=40, blank=True, help_text=_("The kind of error."))
     fingerprint = models.CharField(
         _("fingerprint"), max_length=100, blank=True, help_text=_("The same for the same fault.")
     )
@@ -80,9 +78,7 @@ class Attempt(LineModel):
     class Meta:
         verbose_name = _("attempt")
         verbose_name_plural = _("attempts")
-        constraints = [
-            models.UniqueConstraint(fields=["line", "key"], condition=~Q(key=""), name="attempt_key_once")
-        ]
+        constraints = [models.UniqueConstraint(fields=["line", "key"], condition=~Q(key=""), name="attempt_key_once")]
         indexes = [
             models.Index(fields=["line", "task_id", "created_at"]),
             models.Index(fields=["line", "fingerprint", "created_at"]),

@@ -7,11 +7,11 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from productlines.access import SHARED_ID, Actor
-from productlines.scoping import CuratedModel, LineModel, ScopedModel
 
 from lessons import validators
 from lessons.models.attempts import ID_LENGTH, Attempt
+from productlines.access import SHARED_ID, Actor
+from productlines.scoping import CuratedModel, LineModel, ScopedModel
 
 ACTION_LENGTH = 1000
 CONDITION_LENGTH = 500
@@ -258,18 +258,10 @@ class Source(ScopedModel):
     line_path = "rule__line"
 
     rule = models.ForeignKey(
-        Rule,
-        models.CASCADE,
-        related_name="sources",
-        verbose_name=_("rule"),
-        help_text=_("The rule that it supports."),
+        Rule, models.CASCADE, related_name="sources", verbose_name=_("rule"), help_text=_("The rule that it supports.")
     )
     error = models.OneToOneField(
-        Attempt,
-        models.CASCADE,
-        related_name="source",
-        verbose_name=_("error"),
-        help_text=_("The attempt that failed."),
+        Attempt, models.CASCADE, related_name="source", verbose_name=_("error"), help_text=_("The attempt that failed.")
     )
     fix = models.ForeignKey(
         Attempt,

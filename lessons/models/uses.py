@@ -4,10 +4,10 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from productlines.scoping import CuratedModel, LineModel
 
 from lessons.models.attempts import ID_LENGTH
 from lessons.models.rules import Rule
+from productlines.scoping import CuratedModel, LineModel
 
 
 class Via(models.TextChoices):
@@ -25,11 +25,7 @@ class Use(LineModel):
     """One rule in one task. The line is the consuming one, also for a rule of Shared."""
 
     rule = models.ForeignKey(
-        Rule,
-        models.CASCADE,
-        related_name="uses",
-        verbose_name=_("rule"),
-        help_text=_("The rule that matched."),
+        Rule, models.CASCADE, related_name="uses", verbose_name=_("rule"), help_text=_("The rule that matched.")
     )
     task_id = models.CharField(
         _("task id"), max_length=ID_LENGTH, help_text=_("A run id, or any other name for the task.")

@@ -6,11 +6,11 @@ from typing import Any
 
 from django.core.management.base import CommandError
 from django.utils.translation import gettext as _
-from productlines.access import Scope
-from productlines.commands import LineCommand
 
 from lessons.logimport import import_log
 from lessons.tasks import mine_line
+from productlines.access import Scope
+from productlines.commands import LineCommand
 
 
 class Command(LineCommand):
