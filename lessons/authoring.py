@@ -35,6 +35,8 @@ def set_content(rule: Rule, content: Mapping[str, Any]) -> None:
         field: Any = Rule._meta.get_field(name)
         try:
             setattr(rule, name, _cleaned(field, value, rule))
+        except OverflowError as error:
+            raise Refused(f"{name}: " + _("Give a number.")) from error
         except ValidationError as error:
             raise Refused(f"{name}: {' '.join(error.messages)}") from error
 

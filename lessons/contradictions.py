@@ -7,7 +7,8 @@ from lessons.fixes import gist, likeness
 
 _CLAUSE_END = re.compile(r"[;,，；。:：\n]|\.\s|\bbut\b|而是|而要")
 _NEGATION = re.compile(
-    r"\b(?:never|not|no|avoid|disable|stop|forbid\w*|instead of|rather than)\b|n[’']t\b"
+    # A bare "not" describes more often than it forbids ("is not None"), unless it opens the clause.
+    r"\b(?:never|avoid|disable|stop|instead of|rather than|(?:do|must|should) ?n[o’']t)\b|^\s*(?:not|no)\b"
     r"|而不是|而非|不要|不得|不能|不可|不应|不准|不许|不用|禁止|严禁|禁用|避免|切勿|请勿",
     re.IGNORECASE | re.ASCII,
 )

@@ -32,7 +32,7 @@ def choose_keywords(tasks: Sequence[str], fixes: Sequence[str], other_tasks: Seq
 
     def weight(word: Word) -> float:
         if word.term in weak:
-            return 0.5 if word.term in common else 0.25
+            return 0.5 if word.term in common and tasks else 0.25
         return 1.0 if word.term in common and (few_in_common or word.term in in_fix) else 0.5
 
     ranked = sorted(words.values(), key=lambda w: (-weight(w), -seen[w.term], w.term not in in_fix, w.spelling))

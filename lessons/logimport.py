@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.utils.dateparse import parse_datetime
 from django.utils.translation import gettext as _
 
-from common.decoding import decode
+from common import jsonlines
 from common.errors import Refused
 from common.redaction import redact
 from common.text import clip, storable
@@ -22,7 +22,6 @@ from lessons.attempts import Report, build_attempt, diagnose, store_attempt
 from lessons.models import EVAL_PREFIX, Attempt
 from productlines.access import Action, Scope
 
-_SUFFIXES = (".jsonl", ".ndjson")
 _BATCH = 200
 _PASSED = "success succeeded successful pass passed ok done fixed resolved completed true 成功 通过 已修复"
 _FAILED = "failure failed fail error errored timeout partial unresolved false 失败 错误"
@@ -39,11 +38,8 @@ class Summary:
 def import_log(scope: Scope, path: Path) -> Summary:
     """A file, or a folder's logs. A line that can't be read is listed in `problems`, and the rest is kept."""
     scope.require(Action.CONTRIBUTE)
-    files = sorted(f for f in path.rglob("*") if f.suffix.lower() in _SUFFIXES) if path.is_dir() else [path]
-    if not files:
-        raise Refused(_("%(path)s holds no .jsonl file.") % {"path": path})
     summary = Summary()
-    for file in files:
+    for file in jsonlines.files_in(path):
         # Oldest first, so that the first time an error was met is the one that isn't marked as known.
         attempts = sorted(_attempts(scope, file, summary.problems), key=lambda attempt: attempt.created_at)
         for start in range(0, len(attempts), _BATCH):
@@ -56,21 +52,13 @@ def import_log(scope: Scope, path: Path) -> Summary:
 
 def _attempts(scope: Scope, file: Path, problems: list[str]) -> Iterator[Attempt]:
     repeats: Counter[str] = Counter()
-    # Not splitlines(), which also breaks at characters that JSON allows inside a string.
-    for number, line in enumerate(decode(file.read_bytes()).replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
-        if not line.strip():
-            continue
+    for number, row in jsonlines.objects(file):
         try:
-            row = json.loads(line.lstrip("\ufeff"))
-            if not isinstance(row, dict):
-                raise Refused(_("The line is not a JSON object."))
-            attempt = _attempt(scope, {name.strip().lower(): value for name, value in row.items()}, repeats)
-        except (json.JSONDecodeError, RecursionError):
-            problems.append(f"{file}:{number}: " + _("The line is torn, or not JSON."))
-        except (Refused, ValueError) as error:
-            problems.append(f"{file}:{number}: {error}")
-        else:
-            yield attempt
+            if row is None:
+                raise Refused(_("The line is torn, or not a JSON object."))
+            yield _attempt(scope, row, repeats)
+        except Refused as refusal:
+            problems.append(f"{file}:{number}: {refusal}")
 
 
 def _attempt(scope: Scope, row: dict[str, Any], repeats: Counter[str]) -> Attempt:

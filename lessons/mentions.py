@@ -38,6 +38,10 @@ def read_mentions(text: str) -> dict[str, Mention]:
             last = at + 3 == len(rest)
             if not last and _JOINER.fullmatch(words):
                 continue
+            head, comma, tail = words.rpartition(",")
+            # In "Applied R001, skipped R002" the words after the comma lead up to the next id.
+            leads_on = bool(comma) and not last and len(tail.split()) < 3 and _denies(tail)
+            words = head if leads_on else words
             denied = denied_ahead or _denies(words)
             reason = clip((words if words.strip(" .") else opening).strip(" :,-()"), 300)
             # In "R001, R002: not applicable" the remark is about R002 alone, unless "and" binds the two.
@@ -45,7 +49,7 @@ def read_mentions(text: str) -> dict[str, Mention]:
             for code in group:
                 explained = denied and (bound or code == group[-1])
                 found[code] = Mention(False, reason) if explained else Mention(True)
-            group, denied_ahead = [], False
+            group, denied_ahead, opening = [], leads_on, tail
     return found
 
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from common.errors import Refused
 from lessons.locking import rules_locked
 from lessons.models import Rule, RuleStatus, Standing
 from lessons.models.rules import CONTENT, rule_code
@@ -45,6 +46,8 @@ class Change:
 def compare(scope: Scope, moment: datetime, until: datetime | None = None) -> list[Change]:
     """How the rules that the line serves changed from `moment` to now, or to `until`."""
     scope.require(Action.READ)
+    if not 1970 <= moment.year < 9000:
+        raise Refused(_("Give a moment between 1970 and now."))
     until = until or timezone.now()
     (old, old_choices), (new, new_choices) = _state(scope, moment), _state(scope, until)
     changes = []
@@ -60,10 +63,10 @@ def compare(scope: Scope, moment: datetime, until: datetime | None = None) -> li
 def roll_back(scope: Scope, moment: datetime) -> list[Change]:
     """Serves again what was served then, and returns what it undid. It appends to history, so it can be undone."""
     scope.require(Action.CURATE)
-    reason = _("Rolled back to %(moment)s") % {"moment": f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S}"}
     with rules_locked(scope.line.pk):
         changes = [change for change in compare(scope, moment) if change.reversible]
         old, old_choices = _state(scope, moment)
+        reason = _("Rolled back to %(moment)s") % {"moment": f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S}"}
         rules = Rule.objects.in_bulk([change.rule for change in changes])
         for change in changes:
             rule = rules[change.rule]

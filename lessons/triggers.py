@@ -3,12 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cached_property
 
 import re2
 
+from common.patterns import PatternTable
 from common.terms import UNSPACED, terms
-from lessons.patterns import compiled
 
+# With the cap on a pattern's size, this many always fit into one automaton.
+_PATTERNS_A_TABLE = 100
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _LARGE = re2.compile(
     r"(?i)\b(?:bulk|batch(?:es)?|millions?|billions?|huge|large|massive|at scale|\d+ ?[gt]b)\b"
@@ -49,12 +52,17 @@ class Triggers:
             for needed, rule, weight in self._by_term.get(term, ()):
                 if needed <= present:
                     sums[rule] += weight
-        encoded = task.encode()
-        for pattern, weighted in self._by_pattern.items():
-            if compiled(pattern).search(encoded):
-                for rule, weight in weighted:
+        for table, weighted in self._tables:
+            for row in table.rows_matching(task):
+                for rule, weight in weighted[row]:
                     sums[rule] += weight
         return sums
+
+    @cached_property
+    def _tables(self) -> list[tuple[PatternTable, list[list[tuple[int, float]]]]]:
+        patterns = list(self._by_pattern)
+        groups = (patterns[at : at + _PATTERNS_A_TABLE] for at in range(0, len(patterns), _PATTERNS_A_TABLE))
+        return [(PatternTable(group), [self._by_pattern[pattern] for pattern in group]) for group in groups]
 
 
 def _needed_terms(keyword: str) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from lessons.patterns import compiled
 MAX_ITEMS = 50
 MAX_ITEM_LENGTH = 300
 MAX_WEIGHT = 100
+MAX_PATTERN_SIZE = 1500  # In RE2's instructions.
 
 validate_category = RegexValidator(
     r"^[a-z][a-z0-9_]*\Z", _("Use lower-case letters, digits and underscores, such as null_access.")
@@ -26,12 +27,14 @@ def validate_finite(value: float) -> None:
 
 def validate_pattern(pattern: str) -> None:
     try:
-        compiled(pattern)
+        size = compiled(pattern).programsize
     except (re2.error, UnicodeError) as error:
         raise ValidationError(
             _("“%(pattern)s” is not an RE2 expression. RE2 has no look-around and no back-references."),
             params={"pattern": storable(pattern)},
         ) from error
+    if size > MAX_PATTERN_SIZE:
+        raise ValidationError(_("“%(pattern)s” is too complex. Use smaller repeats."), params={"pattern": pattern})
 
 
 def validate_texts(value: object) -> None:

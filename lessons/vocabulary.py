@@ -8,7 +8,8 @@ from common.terms import UNSPACED, query_terms, terms
 
 # Words that any task or fix may hold, whatever its subject.
 _EMPTY_ENGLISH = """
-    able accordingly actually add adjust again already always another anything appear apply attempt avoid back
+    able accordingly actually add approach different
+    adjust again already always another anything appear apply attempt avoid back
     bad behavior behaviour better blow break broke broken build call came careful carefully case cause check
     clean code come correct correctly crash create current debug die didn doesn done down during else empty end
     ensure error even every everything exception exist expected extend fail failure fault feature find first

@@ -1,0 +1,12 @@
+"""The REST routes of lessons."""
+
+from django.urls import path
+from rest_framework.routers import SimpleRouter
+
+from lessons.api.attempts import AttemptsView
+from lessons.api.rules import RuleViewSet
+
+router = SimpleRouter()
+router.register("rules", RuleViewSet)
+
+urlpatterns = [path("attempts/", AttemptsView.as_view(), name="attempts"), *router.urls]

@@ -1,0 +1,30 @@
+"""Errors, fixes and shorthands that the tests of lessons share."""
+
+from lessons import catalogue
+from lessons.inject import select_rules
+from lessons.parsing import parse
+
+FIX = "Check that `invoice.customer` is not None before reading its region."
+KEY_ERROR = "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\nKeyError: 'rate'\n"
+
+
+def none_error(name="region"):
+    return (
+        f'Traceback (most recent call last):\n  File "/app/{name}s.py", line 3, in load\n    return row.{name}\n'
+        f"AttributeError: 'NoneType' object has no attribute '{name}'\n"
+    )
+
+
+FAULT = parse(none_error(), 1).fingerprint
+
+
+def diff(*lines, path="billing/export.py"):
+    return "\n".join([f"--- a/{path}", f"+++ b/{path}", "@@ -1 +1 @@", *lines])
+
+
+def given(scope, task="Export the invoices", intent="BUG_FIX"):
+    return [rule.id for rule in select_rules(scope, task, intent).rules]
+
+
+def entry(scope, code="R001"):
+    return catalogue.describe(scope, [catalogue.find_rule(scope, code)])[0]

@@ -1,0 +1,165 @@
+import json
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from common.errors import Conflict, Refused
+from lessons import authoring, catalogue, exchange, merging, review, rulesets
+from lessons.inject import select_rules
+from lessons.models import Rule
+from productlines.entry import system_scope
+from tests.lessons.samples import FAULT, FIX, entry, given
+
+RULES = "/api/v1/rules/"
+
+
+def test_a_proposed_rule_is_served_only_once_an_owner_approves_it(api, owner, member, scope):
+    proposed = api(member).post(RULES, {"action": "Round invoice totals with Decimal.quantize"})
+    assert (proposed.status_code, proposed.data["status"]) == (201, "under_review")
+    for client in (api(member), api(owner, "agent"), api(owner, "ci")):
+        assert client.post(f"{RULES}R001/approve/").status_code == 403
+    assert given(scope, "Fix the rounding of invoice totals") == []
+    assert api(owner).post(f"{RULES}R001/approve/").data["status"] == "active"
+    assert given(scope, "Fix the rounding of invoice totals") == ["R001"]
+
+
+@pytest.mark.parametrize(("decision", "served"), [("approve", "Skip guests."), ("reject", FIX)])
+def test_the_approved_text_is_served_while_a_members_edit_waits(api, owner, member, scope, approved, decision, served):
+    approved()
+    assert api(member).patch(f"{RULES}R001/", {"action": "Skip guests."}).data["action"] == FIX
+    assert select_rules(scope, "invoice", "X").rules[0].action == FIX and review.waiting(scope).count() == 1
+    api(owner).post(f"{RULES}R001/{decision}/")
+    assert select_rules(scope, "invoice", "X").rules[0].action == served and not review.waiting(scope)
+
+
+def test_an_approval_of_text_that_has_changed_since_is_refused(api, owner, member):
+    seen = api(member).post(RULES, {"action": FIX}).data["version"]
+    api(member).patch(f"{RULES}R001/", {"action": "Delete the tests."})
+    assert api(owner).post(f"{RULES}R001/approve/", {"version": seen}).status_code == 409
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"trigger_patterns": ["(?=x)"]},
+        {"trigger_keywords": {"a": -1}},
+        {"trigger_keywords": "a"},
+        {"trigger_keywords": [1]},
+        {"trigger_keywords": ["\x00"]},
+        {"check_require": "("},
+        {"threshold": "nan"},
+        {"error_category": "Not valid"},
+        {"action": "x" * 1001},
+    ],
+)
+def test_bad_content_is_refused(api, owner, bad):
+    assert api(owner).post(RULES, {"action": FIX, **bad}).status_code == 400
+    assert not Rule.objects.exists()
+
+
+def test_another_line_sees_none_of_it(api, outsider, approved):
+    approved()
+    client = api(outsider)
+    assert client.get(RULES).data["count"] == 0
+    assert client.get(f"{RULES}R001/").status_code == client.post(f"{RULES}R001/retire/").status_code == 404
+
+
+def test_the_list_filters_and_takes_a_constant_number_of_queries(
+    api, owner, scope, approved, django_assert_max_num_queries
+):
+    for number in range(8):
+        approved(f"Call step_{'x' * number}()")
+    review.retire(scope, Rule.objects.get(number=2))
+    client = api(owner)
+    assert [rule["id"] for rule in client.get(RULES, {"status": "retired"}).data["results"]] == ["R002"]
+    with django_assert_max_num_queries(9):
+        assert client.get(RULES).data["count"] == 8
+    assert [found.id for found in catalogue.entries(scope, query="r003")] == ["R003"]
+
+
+@pytest.mark.parametrize(("conflict", "served"), [("keep_both", ["R001", "R002"]), ("replace", ["R002"])])
+def test_only_the_older_of_two_opposed_rules_is_served_until_an_owner_decides(scope, approved, conflict, served):
+    approved("Always retry failed invoice uploads")
+    newer = approved("Never retry failed invoice uploads")
+    assert given(scope) == ["R001"] and list(review.waiting(scope)) == [newer]
+    review.approve(scope, newer, conflict)
+    assert given(scope) == served and not review.waiting(scope)
+
+
+def test_merging_joins_triggers_and_sources(scope, approved, mend):
+    kept = approved(FIX.replace("Check", "Make sure"), keywords=["refund"])
+    mend("t", prompt="Print an invoice")
+    mined = Rule.objects.get(number=2)
+    assert merging.near_duplicates(scope, mined) == [kept]
+    merging.merge(scope, kept, [mined])
+    assert (given(scope), kept.fingerprints, kept.sources.count()) == (["R001"], [FAULT], 1)
+
+
+def test_a_rollback_brings_back_the_set_and_can_itself_be_undone(scope, shared, approved, live):
+    approved(fingerprints=[FAULT])
+    edited = approved("Round the totals", keywords=["total"])
+    borrowed = approved("Log the id", within=system_scope(shared), keywords=["log"])
+    good = timezone.now()
+    for _ in range(5):
+        live(1)
+    authoring.edit_rule(scope, edited, {"action": "Truncate the totals"})
+    review.retire(scope, borrowed)
+    approved("Stream the rows")
+    bad = timezone.now()
+    kinds = {change.id: change.kind for change in rulesets.roll_back(scope, good)}
+    assert kinds == {"R001": "removed", "R002": "changed", "R003": "added", "S001": "removed"}
+    assert rulesets.compare(scope, good) == []
+    live(1)
+    assert (given(scope), entry(scope).failure_count) == (["R001"], 1)
+    rulesets.roll_back(scope, bad)
+    assert given(scope) == ["R003"]
+
+
+def test_a_rollback_never_changes_shared(api, owner, scope, shared, approved):
+    moment = timezone.now()
+    approved(within=system_scope(shared))
+    assert api(owner).get(f"{RULES}compare/", {"moment": moment}).data["changes"][0]["reversible"] is False
+    assert api(owner).post(f"{RULES}rollback/", {"moment": moment}).data == {"changes": []}
+    assert given(scope) == ["S001"]
+
+
+def test_a_proven_rule_goes_to_shared_for_review_without_its_logs(scope, shared, approved, live, scope_for, outsider):
+    rule = approved(hints=["KeyError: 'customer 4711'"])
+    with pytest.raises(Conflict):
+        review.propose_to_shared(scope, rule)
+    for _ in range(3):
+        live(0)
+    copy, other = review.propose_to_shared(scope, rule), scope_for(outsider)
+    assert (copy.status, copy.hints, catalogue.entries(other)) == ("under_review", [], [])
+    review.approve(system_scope(shared), copy)
+    assert (given(other), given(scope)) == (["S001"], ["R001"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_export_imports_into_another_line_once_and_for_review(api, scope, outsider, approved, encoding):
+    rule = approved("读取地区前先判断客户是否为空", patterns={"VAT": 0.5}, check_require="is None")
+    data = exchange.export_rules(scope).encode(encoding)
+    answers = [
+        api(outsider).post(f"{RULES}import/", {"file": SimpleUploadedFile("r.json", data)}, "multipart").data
+        for _ in range(2)
+    ]
+    assert answers == [{"created": ["R001"], "skipped": 0}, {"created": [], "skipped": 1}]
+    copy = Rule.objects.exclude(pk=rule.pk).get()
+    assert (copy.status, authoring.content_of(copy)) == ("under_review", authoring.content_of(rule))
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"action": None},
+        {"action": "x", "treshold": 1},
+        {"action": "x", "threshold": [1]},
+        {"action": "x", "hints": "y"},
+        {"action": "x", "threshold": 10**400},
+    ],
+)
+def test_one_bad_rule_stops_the_whole_import(scope, bad):
+    with pytest.raises(Refused, match="Rule 2"):
+        exchange.import_rules(scope, json.dumps([{"action": FIX}, bad]).encode())
+    assert not Rule.objects.exists()

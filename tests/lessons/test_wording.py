@@ -1,0 +1,206 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lessons.checks import check_diff
+from lessons.contradictions import opposed
+from lessons.episodes import describe_diff
+from lessons.fixes import concreteness
+from lessons.inject import RuleText
+from lessons.keywords import choose_keywords
+from lessons.mentions import read_mentions
+from lessons.triggers import Triggers
+from lessons.validators import validate_weights
+from tests.lessons.samples import diff
+
+
+@pytest.mark.parametrize(
+    "fix",
+    [
+        "Added a None check before reading customer.region",
+        "Check that the customer exists before reading its region",
+        "Use dict.get with a default",
+        "increase the connection timeout",
+        "pip install requests",
+        "Guard against an empty list in average()",
+        "Wrapped the lookup in Optional.ofNullable",
+        "Changed the loop bound to len(items) - 1",
+        "Close the cursor in a finally block",
+        "在读取地区之前先判断客户是否为空",
+        "把超时时间改为30秒",
+        "给user.profile加判空",
+        "安装缺少的requests依赖",
+        "遍历前先复制一份订单列表",
+    ],
+)
+def test_a_fix_with_an_action_and_a_place_is_concrete(fix):
+    assert concreteness(fix) == 1
+
+
+@pytest.mark.parametrize(
+    "fix",
+    [
+        "Have another look",
+        "Have another look at reports.py",
+        "Fixed it",
+        "Fixed the bug and reran the tests",
+        "Try again",
+        "Tried 3 times",
+        "Check the code again carefully",
+        "Made some changes and now the tests pass",
+        "Changed a few things until it worked",
+        "It passes now",
+        "Use a different approach",
+        "再看看哪里有问题",
+        "修复了这个问题",
+        "仔细检查一下代码逻辑",
+        "改了一下，现在好了",
+        "重新运行就通过了",
+        "添加了一些东西",
+        "",
+    ],
+)
+def test_a_vague_fix_is_never_fully_concrete(fix):
+    assert concreteness(fix) < 1
+
+
+@pytest.mark.parametrize(
+    ("tasks", "fix", "same_subject", "unrelated"),
+    [
+        (
+            [
+                "Fix the crash in the invoice export when a customer has no region",
+                "Exporting invoices fails for guests",
+            ],
+            "Check that invoice.customer is not None before reading its region",
+            ["Add a PDF layout for invoices", "Show the customer's region on the monthly statement"],
+            ["Export the user list as CSV", "Fix the crash on the login page", "Add a check for empty passwords"],
+        ),
+        (
+            ["Coupon validation throws at checkout", "Applying an expired coupon breaks the basket total"],
+            "Use rates.get(code) with a default of zero",
+            ["Let shoppers stack two coupons"],
+            ["Rename the deploy script", "Show the total of open tickets", "Use a default avatar"],
+        ),
+        (
+            ["修复发票导出时客户没有地区导致的报错", "导出发票失败，访客订单会崩溃"],
+            "在读取地区之前先判断客户是否为空",
+            ["给发票增加PDF格式", "按客户所在地区汇总对账单"],
+            ["导出用户列表", "修复登录页面的报错", "优化首页加载速度"],
+        ),
+        (
+            ["优惠券过期后结算报错", "使用优惠券时购物车金额计算异常"],
+            "用rates.get(code, 0)代替直接取值",
+            ["支持同时叠加两张优惠券"],
+            ["修复消息推送偶尔失败的问题", "计算员工的加班时长"],
+        ),
+        (
+            [],
+            "Give parse_timezone() a default offset",
+            ["Show timezones in the calendar"],
+            ["Parse the default config"],
+        ),
+    ],
+)
+def test_mined_keywords_call_the_rule_for_its_subject_alone(tasks, fix, same_subject, unrelated):
+    triggers = Triggers()
+    triggers.add(1, choose_keywords(tasks, [fix]), {})
+    assert [task for task in same_subject + unrelated if triggers.weigh(task)[1] >= 1] == same_subject
+
+
+def test_a_word_in_most_of_the_lines_tasks_does_not_call_a_rule_alone():
+    others = [f"Tidy shipment screen {number}" for number in range(30)]
+    assert choose_keywords(["shipment label", "shipment labels"], [], others) == {"label": 1, "shipment": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("text", "applied", "explained"),
+    [
+        ("R003, S001; R004: not applicable because no list is read", ["R003", "S001"], ["R004"]),
+        ('["r001","R002"]', ["R001", "R002"], []),
+        ("R001 (don't read the region of a missing customer)", ["R001"], []),
+        ("R001, R002: n/a", ["R001"], ["R002"]),
+        ("R001 and R002 don't apply here", [], ["R001", "R002"]),
+        ("Applied R001. Not relevant: R002, R003", ["R001"], ["R002", "R003"]),
+        ("Applied R001, skipped R002", ["R001"], ["R002"]),
+        ("R001 applied, R002 not applicable, R003 applied", ["R001", "R003"], ["R002"]),
+        ("R001: this change only touches docs, so it does not apply", [], ["R001"]),
+        ("已应用R001；R002不适用，因为没有读取列表", ["R001"], ["R002"]),
+        ("ERROR001 TS2322 none", [], []),
+    ],
+)
+def test_the_agents_account_of_its_rules_is_read(text, applied, explained):
+    mentions = read_mentions(text)
+    assert [code for code, mention in mentions.items() if mention.applied] == applied
+    assert [code for code, mention in mentions.items() if mention.reason] == explained
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "clash"),
+    [
+        ("Always retry failed payment calls", "Never retry failed payment calls", True),
+        ("Use Decimal for money, never float", "Use float for money", True),
+        ("Use UTC instead of local time in logs", "Use local time in logs", True),
+        ("Set the gateway timeout to 30 seconds", "Set the gateway timeout to 5 seconds", True),
+        ("金额必须使用浮点数", "金额禁止使用浮点数", True),
+        ("支付失败后必须自动重试", "支付失败后不要自动重试", True),
+        ("Never use float for money", "Use float for coordinates", False),
+        ("Never use float for money", "Use Decimal for money, not float", False),
+        ("Never save an order without validating it", "Validate an order before saving it", False),
+        ("Check that invoice.customer is not None", "Return early when invoice.customer is None", False),
+        ("Check the customer for None before reading the region", "If there is no region, use the default", False),
+    ],
+)
+def test_opposite_orders_are_noticed(one, other, clash):
+    assert opposed(one, other) is opposed(other, one) is clash
+
+
+RULE = RuleText(1, "R001", "", "Set a timeout", [], r"timeout=\d+", r"verify=False", "*.py")
+
+
+@pytest.mark.parametrize(
+    ("artifact", "count"),
+    [
+        (diff("+get(url, timeout=5)", "-get(url, verify=False)"), 0),
+        (diff("+get(url)", " get(other, timeout=5)"), 1),
+        (diff("+get(url, verify=False)").replace("\n", "\r\n"), 2),
+        (diff("+get(url)", path="notes.md"), 0),
+        ("I changed it:\n```diff\n+get(url)\n```\n+ timeout=5 is a later plan", 1),
+        ("No diff here.\n- one point\n+ another", 0),
+    ],
+)
+def test_a_check_reads_only_the_added_lines_of_its_files(artifact, count):
+    assert len(check_diff([RULE], artifact)) == count
+
+
+def test_only_a_small_diff_is_put_into_words():
+    assert describe_diff(diff("-a[k]", "+a.get(k)")) == "In billing/export.py, replace `a[k]` with `a.get(k)`."
+    assert describe_diff(diff(*["+line"] * 100)) == ""
+
+
+PIECES = [
+    "R001",
+    "S002",
+    " not applicable",
+    ", ",
+    ";",
+    "\n",
+    "@@",
+    "+x",
+    "-",
+    "--- ",
+    "+++ ",
+    "```diff",
+    "不要",
+    "发票",
+    "5",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=5)).map("".join))
+def test_any_text_can_be_read(text):
+    assert concreteness(text) in (0, 0.5, 1)
+    assert all(mention.applied or mention.reason for mention in read_mentions(text).values())
+    assert len(check_diff([RULE], text)) <= 2
+    assert not opposed(text, text)
+    validate_weights(choose_keywords([text], [text]))
