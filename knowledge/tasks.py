@@ -6,6 +6,7 @@ from datetime import timedelta
 from celery import shared_task
 
 from common.jobs import nudge
+from knowledge.retrieval import tasks as index_tasks
 
 # An ingest task then goes to the back of the broker's queue, so that other tasks get their turn.
 SHIFT_SECONDS = 10
@@ -30,4 +31,4 @@ def sweep_queue() -> None:
         nudge(ingest_queued)
 
 
-SCHEDULE = {sweep_queue: timedelta(seconds=10)}
+SCHEDULE = {sweep_queue: timedelta(seconds=10), **index_tasks.SCHEDULE}

@@ -1,6 +1,7 @@
 """Line > knowledge base > document > version > chunk."""
 
+from knowledge.models.chunks import Chunk, Indexed, Vocabulary
 from knowledge.models.documents import PUBLISHED, Document, Flag, KnowledgeBase
 from knowledge.models.versions import Mark, Version
 
-__all__ = ["PUBLISHED", "Document", "Flag", "KnowledgeBase", "Mark", "Version"]
+__all__ = ["PUBLISHED", "Chunk", "Document", "Flag", "Indexed", "KnowledgeBase", "Mark", "Version", "Vocabulary"]

@@ -1,0 +1,67 @@
+"""What the product asks of Qdrant, whether it is embedded or a server."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+# The names of the sparse vectors. A dense vector is named after its model.
+CHUNK_TERMS, DOCUMENT_TERMS = "chunk", "document"
+
+
+class Sparse(NamedTuple):
+    indices: list[int]
+    values: list[float]
+
+
+@dataclass(frozen=True)
+class Point:
+    id: int
+    vectors: dict[str, Sparse | list[float]]
+    payload: dict[str, int]  # line, base and document
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """The points with the highest dot product, among a line's or among those named."""
+
+    using: str
+    vector: Sparse | list[float]
+    limit: int
+    line: int | None = None
+    among: Sequence[int] | None = None
+
+
+class Hit(Protocol):
+    @property
+    def id(self) -> int: ...
+    @property
+    def score(self) -> float: ...
+    @property
+    def payload(self) -> dict[str, int]: ...
+
+
+class Index(Protocol):
+    def upsert(self, points: Sequence[Point]) -> None: ...
+
+    def delete(self, ids: Sequence[int]) -> None: ...
+
+    def query(self, lookups: Sequence[Lookup]) -> Sequence[Sequence[Hit]]: ...
+
+    def count(self) -> int: ...
+
+    def ids(self) -> Iterator[int]: ...
+
+    def dense_names(self) -> set[str]: ...
+
+    def use_dense(self, name: str, size: int) -> None:
+        """Make room for one model's vectors, and drop those of any other."""
+
+    def repair(self) -> None:
+        """Make the index usable, empty if need be."""
+
+    def reset(self) -> None:
+        """Drop everything."""
+
+    def flush(self) -> None: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,172 @@
+"""Scores chunks against a task. A score is evidence found over evidence needed, so 1 is just enough.
+
+Evidence adds up: the task's terms in the chunk, in its whole document and in the title, then the cosine.
+The weights are a logistic regression's, fitted to tell tasks with an answer from tasks without one.
+"""
+
+import logging
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from common import embedder
+from common.terms import query_terms
+from knowledge.retrieval.index import CHUNK_TERMS, DOCUMENT_TERMS, Hit, Index, Lookup, Sparse
+from knowledge.retrieval.points import dense_name, hashed, in_line
+from knowledge.retrieval.readings import readings
+from knowledge.retrieval.vocabulary import Corpus
+
+logger = logging.getLogger(__name__)
+
+CHUNK_HITS, DOCUMENT_HITS, VECTOR_HITS = 48, 24, 16
+MOST_TERMS = 48
+# A part of a long task stands for the whole only when it matches this much better.
+PART_MARGIN = 0.1
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What a model's cosine is worth. Across languages it has to do the keywords' share too."""
+
+    floor: float
+    neutral: float  # The cosine that speaks neither for a chunk nor against it.
+    weight: float
+    neutral_across: float
+    weight_across: float
+
+
+ENGLISH = Calibration(floor=1.0, neutral=0.38, weight=7.5, neutral_across=0.38, weight_across=7.5)
+MULTILINGUAL = Calibration(floor=1.0, neutral=0.46, weight=8.0, neutral_across=0.31, weight_across=20.0)
+
+
+class Candidate(NamedTuple):
+    score: float
+    key: int
+    document: int
+    base: int
+    keywords: bool  # Whether any of the terms is in it.
+
+
+@dataclass(frozen=True)
+class Ranking:
+    candidates: list[Candidate]  # Best first.
+    terms: list[str]
+    rare: bool  # Whether a term is in few of the documents.
+    keywords_only: bool  # Whether the model or its vectors were missing.
+
+
+@dataclass(frozen=True)
+class _Reading:
+    text: str
+    terms: list[str]
+    vector: Sparse
+    needed: float
+    across: float  # From 0 to 1: how far the task is in one language and the documents in another.
+    rare: bool
+
+
+def calibration() -> Calibration:
+    return MULTILINGUAL if embedder.multilingual() else ENGLISH
+
+
+def rank(index: Index, corpus: Corpus, task: str, terms: list[str] | None = None) -> Ranking:
+    """`terms` replaces the task's own."""
+    ways = [_weigh(corpus, text, terms or query_terms(text)[:MOST_TERMS]) for text in readings(task)]
+    reading, chunks, documents = _match_keywords(index, corpus, ways)
+    evidence = {hit.id: hit.score for hit in chunks}
+    hits = {hit.id: hit for hit in chunks}
+    keywords_only = embedder.state() != "ready"
+    try:
+        for hit in _match_vector(index, corpus, reading.text, list(hits)):
+            evidence[hit.id] = evidence.get(hit.id, 0.0) + _worth(hit.score, reading.across)
+            hits[hit.id] = hit
+    except Exception as error:  # As when the index has no vectors of this model yet.
+        logger.debug("No search by vector: %s", error)
+        keywords_only = True
+    matched = {hit.id for hit in chunks}
+    candidates = []
+    for key, hit in hits.items():
+        payload = hit.payload
+        score = (evidence[key] + documents.get(payload["document"], 0.0)) / reading.needed
+        candidates.append(Candidate(score, key, payload["document"], payload["base"], key in matched))
+    return Ranking(sorted(candidates, reverse=True), reading.terms, reading.rare, keywords_only)
+
+
+def _weigh(corpus: Corpus, text: str, terms: list[str]) -> _Reading:
+    foreign = embedder.foreign_share(text) >= embedder.FOREIGN
+    in_language = min(1.0, 3 * (corpus.foreign_share if foreign else 1 - corpus.foreign_share))
+    hashes = np.array([hashed(term) for term in terms], np.uint32)
+    weights, mass, own, latin, rare = {}, 0.5, 0, 0, False
+    for term, term_hash, documents, chunks in zip(terms, hashes, *corpus.spread(hashes).tolist(), strict=True):
+        # The padding keeps three documents from making every word look common.
+        rarity = 0.8 * _rarity(documents, corpus.documents + 30) + 0.2 * _rarity(chunks, corpus.chunks + 240)
+        # Bigrams overlap, so each says less than a word. A number or a letter says little.
+        weight = rarity**0.6 * (1.0 if term.isascii() else 0.7) * (0.4 if len(term) == 1 or term.isdigit() else 1)
+        in_own_script = term.isascii() != foreign
+        own += in_own_script
+        latin += term.isascii()
+        # An unknown term speaks against the line, unless it is unknown because of its language.
+        mass += weight * (min(1.0, in_language + 0.1) if in_own_script and not documents else 1)
+        if documents:
+            weights[term_hash] = weight
+            rare = rare or documents <= 2
+    known = np.array(list(weights), np.uint32)
+    vector = {
+        term_id: weight / math.sqrt(mass)
+        for line in corpus.tables
+        for term_id, weight in zip(in_line(known, line), weights.values(), strict=True)
+    }
+    across = (1 - in_language) * (own / len(terms) if terms else 1)
+    # Chance matches grow with the corpus, and English words match by chance more than bigrams do.
+    size = math.log10(min(corpus.chunks + 20, 2000) / 1000)
+    needed = 4.4 + 1.2 * size + 1.15 * (latin / len(terms) if terms else 1) * (1 - across)
+    return _Reading(text, terms, Sparse(list(vector), list(vector.values())), needed, across, rare)
+
+
+def _rarity(holders: float, among: int) -> float:
+    """Inverse document frequency, scaled so that an unseen term has 1."""
+    return math.log((among + 1) / (holders + 0.5)) / math.log(2 * among + 2)
+
+
+def _match_keywords(index: Index, corpus: Corpus, ways: list[_Reading]) -> tuple[_Reading, list[Hit], dict[int, float]]:
+    """The reading that matches best, with its chunks and its scores by document."""
+    limits = {CHUNK_TERMS: CHUNK_HITS, DOCUMENT_TERMS: DOCUMENT_HITS}
+    matchable = [way for way in ways if way.vector.indices]
+    lookups = [Lookup(name, way.vector, limit) for way in matchable for name, limit in limits.items()]
+    # Two lines' ids for their terms can collide, however rarely.
+    answers = (
+        [hit for hit in answer if hit.payload["line"] in corpus.tables]
+        for answer in (index.query(lookups) if lookups else ())
+    )
+    best: tuple[_Reading, list[Hit], dict[int, float]] = ways[0], [], {}
+    most = 0.0
+    for way in matchable:
+        chunks, documents = next(answers), {hit.payload["document"]: hit.score for hit in next(answers)}
+        top = max((hit.score + documents.get(hit.payload["document"], 0.0) for hit in chunks), default=0.0)
+        score = top / way.needed - (0 if way is ways[0] else PART_MARGIN)
+        if score > most:
+            best, most = (way, chunks, documents), score
+    return best
+
+
+def _match_vector(index: Index, corpus: Corpus, text: str, found: list[int]) -> list[Hit]:
+    """The nearest chunks, and the cosines of those that keywords found."""
+    if (embedded := embedder.embed_query(text)) is None:
+        return []
+    name, vector = dense_name(), embedded.tolist()
+    # One line at a time: Edge filters on one value twice as fast as on a list.
+    lookups = [Lookup(name, vector, VECTOR_HITS, line=line) for line in corpus.tables]
+    if found:
+        lookups.append(Lookup(name, vector, len(found), among=found))
+    return list({hit.id: hit for answer in index.query(lookups) for hit in answer}.values())
+
+
+def _worth(cosine: float, across: float) -> float:
+    model = calibration()
+    # A model whose cosines are all high is brought down to the scale that the weights were fitted on.
+    noise = max(0.0, embedder.noise() - 0.15)
+    cosine = (cosine - noise) / (1 - noise)
+    within = model.weight * (cosine - model.neutral)
+    return (1 - across) * within + across * model.weight_across * (cosine - model.neutral_across)

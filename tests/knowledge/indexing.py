@@ -1,0 +1,47 @@
+"""Fixtures that give a test searchable documents, through the real ingest, model and index."""
+
+import pytest
+from knowledge.ingest import work_once
+from knowledge.intake import submit
+
+from common import embedder
+from knowledge.models import KnowledgeBase
+from knowledge.retrieval import sync
+from knowledge.retrieval.opening import opened
+from productlines.entry import system_scope
+
+
+@pytest.fixture
+def index(db):
+    """The embedded index, empty and kept open for the test."""
+    with opened() as index:
+        index.reset()
+        yield index
+
+
+@pytest.fixture
+def model():
+    if not embedder.wait(600):
+        pytest.skip(f"The embedding model can't be had here: {embedder.trouble()}")
+
+
+@pytest.fixture
+def no_model(settings, tmp_path):
+    """Keyword search alone, which is also the quickest way to index."""
+    settings.EMBEDDING_MODEL = str(tmp_path / "absent-model")
+
+
+@pytest.fixture
+def publish(index):
+    """publish(line, filename, text, base): the document, ready. Ask for `model` or `no_model` as well."""
+
+    def publish(line, filename, text, base="Handbook"):
+        base = KnowledgeBase.objects.get_or_create(line=line, name=base)[0]
+        [document] = submit(system_scope(line), base, filename, text.encode())
+        while work_once():
+            pass
+        sync.sync()
+        document.refresh_from_db()
+        return document
+
+    return publish
