@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: serve test lint bench pins
 
 serve: .venv/installed
-	$(BIN)/python manage.py serve --demo $(ARGS)
+	$(BIN)/vibefactory serve --demo $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest $(ARGS)
@@ -27,12 +27,13 @@ pins: .venv/installed-dev
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@echo 'Setting up .venv, which takes a minute or two.'
 	$(PYTHON) -m venv .venv
 
 .venv/installed: requirements.txt | $(BIN)/pip
-	$(BIN)/pip install --requirement $<
+	$(BIN)/pip install --quiet --requirement $< --editable .
 	@touch $@
 
 .venv/installed-dev: requirements-dev.txt | $(BIN)/pip
-	$(BIN)/pip install --requirement $<
+	$(BIN)/pip install --quiet --requirement $< --editable .
 	@touch $@ .venv/installed

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import uuid
 from contextlib import suppress
 from pathlib import Path
 
@@ -234,13 +233,6 @@ class Postgres(Service):
     def answers(self):
         with suppress(psycopg.OperationalError), psycopg.connect(self.url):
             return True
-
-    def new_database(self):
-        """The URL of an empty database."""
-        name = f"vibe_{uuid.uuid4().hex}"
-        with psycopg.connect(self.url, autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"postgres://vibe@127.0.0.1:{self.port}/{name}"
 
 
 if __name__ == "__main__":

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from django.core.management import call_command
-from knowledge.ingest import work_once
-from knowledge.intake import submit
 
 from common import embedder
 from common.text import one_line, storable
+from knowledge.ingest import work_once
+from knowledge.intake import submit
 from knowledge.models import Chunk, Document, KnowledgeBase
 from knowledge.retrieval.opening import opened
 from knowledge.retrieval.points import VECTOR

@@ -1,0 +1,78 @@
+"""Keeps the worker of `serve` alive, and ties child processes to their parent's life."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+logger = logging.getLogger(__name__)
+NICENESS = 10
+HEALTHY_SECONDS = 10
+LONGEST_PAUSE = 30
+
+
+@contextmanager
+def child_worker() -> Iterator[None]:
+    """Runs a worker for the length of the block, and another whenever it dies."""
+    # Only this process holds the writing end, so the pipe closes however this process ends.
+    lifeline, held = os.pipe()
+    stopping = threading.Event()
+    keeper = threading.Thread(target=_keep_worker, args=(lifeline, stopping), name="worker-keeper")
+    keeper.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        keeper.join()
+        os.close(lifeline)
+        os.close(held)
+
+
+def _keep_worker(lifeline: int, stopping: threading.Event) -> None:
+    pause = 0
+    while not stopping.wait(pause):
+        started = time.monotonic()
+        try:
+            code = _run_worker(lifeline, stopping)
+        except OSError:
+            logger.exception("The worker could not be started.")
+        else:
+            if not stopping.is_set():
+                logger.warning("The worker ended with code %s. Starting another.", code)
+        was_healthy = started + HEALTHY_SECONDS < time.monotonic()
+        pause = 0 if was_healthy else min(pause + 1, LONGEST_PAUSE)
+
+
+def _run_worker(lifeline: int, stopping: threading.Event) -> int:
+    worker = subprocess.Popen(
+        # -P: the current folder may hold somebody else's `config` package.
+        [sys.executable, "-P", "-m", "config.console", "worker", "--child"],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        stdin=lifeline,
+        process_group=0,
+    )
+    os.setpriority(os.PRIO_PROCESS, worker.pid, max(NICENESS, os.getpriority(os.PRIO_PROCESS, 0)))
+    while worker.poll() is None and not stopping.wait(0.2):
+        pass
+    # Rows say what is left to do, so nothing is gained by waiting for a task. The group includes converters.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(worker.pid, signal.SIGKILL)
+    return worker.wait()
+
+
+def end_after(parent_is_gone: Callable[[], object], end: Callable[[], object]) -> None:
+    def watch() -> None:
+        parent_is_gone()
+        end()
+
+    threading.Thread(target=watch, name="lifeline", daemon=True).start()
+
+
+def end_with_serve() -> None:
+    """For the worker that `child_worker` started."""
+    end_after(lambda: os.read(0, 1), lambda: os.killpg(os.getpid(), signal.SIGKILL))

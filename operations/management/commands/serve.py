@@ -1,0 +1,72 @@
+"""Sets up or upgrades the data, and runs the web server and a worker."""
+
+import os
+import signal
+import sys
+from argparse import ArgumentParser
+from contextlib import nullcontext, suppress
+from typing import Any
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from operations import schema, startup, web
+from operations.children import child_worker
+from pipelines.builtin import install_builtins
+from productlines.commands import RefusingCommand
+
+
+class Command(RefusingCommand):
+    help = __doc__
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+        parser.add_argument("--port", type=int, default=8000, help="0 takes a free one (default: %(default)s)")
+        parser.add_argument("--demo", action="store_true", help="add sample lines, if there are no lines yet")
+        parser.add_argument("--processes", type=int, default=1, help="web processes; several need a Qdrant server")
+        parser.add_argument("--no-worker", action="store_true", help="leave background work to `worker` processes")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        processes = options["processes"]
+        if processes > 1 and not settings.QDRANT_URL:
+            raise Refused(_("Only one process can open the embedded index. Set VIBE_QDRANT_URL to run several."))
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, signal.default_int_handler)
+        with (
+            suppress(KeyboardInterrupt),
+            startup.hold_data_folder(),
+            startup.listen(options["host"], options["port"]) as listener,
+        ):
+            startup.note_address(options["host"], listener.getsockname()[1])
+            self.set_up(options["host"], options["demo"])
+            with nullcontext() if options["no_worker"] else child_worker():
+                if processes > 1:
+                    web.run_processes(processes, listener)
+                else:
+                    web.run_one_process(web.load_application(), listener)
+        # A thread in the middle of a download or of native code would hold up an ordinary exit.
+        sys.stdout.flush()
+        os._exit(0)
+
+    def set_up(self, host: str, demo: bool) -> None:
+        with schema.schema_lock():
+            if copy := schema.prepare(upgrade=True):
+                self.say(_("Upgraded the database. The old one is kept as %s.") % copy)
+            install_builtins()
+            samples = self.add_demo() if demo else []
+            admin = startup.create_first_admin()
+        self.say(_("Vibe Factory is at %s") % f"{settings.PUBLIC_URL}/", _("Data: %s") % settings.DATA_DIR)
+        if host in startup.EVERY_ADDRESS and not os.environ.get("VIBE_PUBLIC_URL"):
+            self.say(_("To reach it from other machines, set VIBE_PUBLIC_URL to the address that they use."))
+        if admin:
+            self.say(_("Sign in as: %s") % admin[0], _("Password: %s") % admin[1])
+            self.say(_("It is shown only now. `vibefactory changepassword %s` sets another.") % admin[0])
+        self.say(*samples or [_("To connect an agent, sign in, open a product line and choose Connect.")])
+
+    def add_demo(self) -> list[str]:
+        return []
+
+    def say(self, *lines: str) -> None:
+        self.stdout.write("\n".join(lines))
+        self.stdout.flush()

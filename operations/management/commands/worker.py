@@ -1,0 +1,51 @@
+"""Runs a Celery worker, which also keeps the schedule."""
+
+import os
+import sys
+import threading
+import warnings
+from argparse import SUPPRESS, ArgumentParser
+from typing import Any
+
+from celery import current_app
+from celery.exceptions import SecurityWarning
+from django.conf import settings
+
+from knowledge.ingest import requeue_all
+from operations.children import end_with_serve
+from operations.schedule import keep_schedule
+from productlines.commands import RefusingCommand
+
+
+class Command(RefusingCommand):
+    help = __doc__
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--concurrency", type=int, default=4, help="tasks at once (default: %(default)s)")
+        parser.add_argument("--child", action="store_true", help=SUPPRESS)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["child"]:
+            end_with_serve()
+            if not settings.REDIS_URL:
+                requeue_all()
+        else:
+            self.stdout.write("The worker is running. Ctrl-C stops it.")
+            self.stdout.flush()
+        # Celery's warning about root is about pickle, which is never accepted.
+        os.environ["C_FORCE_ROOT"] = "1"
+        warnings.simplefilter("ignore", SecurityWarning)
+        threading.Thread(target=keep_schedule, name="schedule", daemon=True).start()
+        worker = current_app.Worker(
+            hostname=f"worker-{os.getpid()}@%h",
+            # Threads share one copy of the model, and the heavy work runs outside Python's lock.
+            pool_cls="threads",
+            concurrency=options["concurrency"],
+            quiet=True,
+            redirect_stdouts=False,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        )
+        worker.start()
+        sys.exit(worker.exitcode)

@@ -1,0 +1,79 @@
+"""Brings the database's tables up to this version, and refuses those of a newer one."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from filelock import FileLock
+
+from common.errors import Conflict
+
+Migration = tuple[str, str]
+
+
+def prepare(upgrade: bool = False) -> Path | None:
+    """Set up an empty database. Older data is upgraded only on request; returns the copy made first."""
+    from pipelines.builtin import install_builtins
+
+    with schema_lock():
+        applied, pending = survey()
+        if not pending:
+            return None
+        if applied and not upgrade:
+            raise outdated()
+        copy = _copy_sqlite() if applied and connection.vendor == "sqlite" else None
+        with schema_transaction():
+            call_command("migrate", verbosity=0, skip_checks=True)
+            install_builtins()
+        return copy
+
+
+def survey() -> tuple[set[Migration], bool]:
+    """The migrations that were applied, and whether any is left."""
+    executor = MigrationExecutor(connection)
+    applied = set(executor.loader.applied_migrations)
+    refuse_newer(applied, executor)
+    return applied, bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def refuse_newer(applied: Iterable[Migration], executor: MigrationExecutor) -> None:
+    if unknown := sorted(set(applied) - set(executor.loader.graph.nodes)):
+        raise Conflict(
+            _("This data was written by a newer version of Vibe Factory (%(migration)s). Install that version.")
+            % {"migration": ".".join(unknown[0])}
+        )
+
+
+def outdated() -> Conflict:
+    return Conflict(_("This data is from an older version. Start `vibefactory serve` once to upgrade it."))
+
+
+def schema_lock() -> FileLock:
+    return FileLock(settings.DATA_DIR / "schema.lock", is_singleton=True)
+
+
+@contextmanager
+def schema_transaction() -> Iterator[None]:
+    """One transaction around many migrations, so that a kill or a full disk leaves none of them."""
+    # SQLite can switch its foreign-key checks off only outside a transaction.
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        yield
+        connection.check_constraints()
+
+
+def _copy_sqlite() -> Path:
+    copy = settings.DATA_DIR / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
+    try:
+        with closing(sqlite3.connect(copy)) as target:
+            connection.connection.backup(target)
+    except sqlite3.Error as error:
+        copy.unlink(missing_ok=True)
+        raise Conflict(_("The database can't be copied, so it wasn't upgraded: %s") % error) from error
+    return copy

@@ -1,0 +1,83 @@
+"""The web processes: one under waitress, which can hold the embedded index, or several under granian."""
+
+import gc
+import multiprocessing
+import os
+import socket
+import sys
+from typing import Any
+
+import django
+from django.conf import settings
+from django.core.servers.basehttp import get_internal_wsgi_application
+from django.db import connection
+from django.urls import reverse
+
+from knowledge import limits
+from operations.children import end_after
+
+THREADS = 8
+CONNECTIONS = 900  # Under the usual limit of 1,024 open files.
+BODY_BYTES = limits.ZIP_UNPACKED_BYTES  # A form may hold several files. Views refuse at lower limits.
+
+
+def load_application() -> Any:
+    """Do now what the first request would otherwise wait for."""
+    from knowledge.retrieval import sync
+
+    sync.watch()
+    application = get_internal_wsgi_application()
+    reverse("healthz")
+    connection.close()
+    # What is loaded by now stays for good, and a full collection over it would stall a request.
+    gc.freeze()
+    # A request that shares the process with indexing gets its turn sooner.
+    sys.setswitchinterval(0.001)
+    return application
+
+
+def run_one_process(application: Any, listener: socket.socket) -> None:
+    import waitress
+
+    waitress.create_server(
+        application,
+        sockets=[listener],
+        threads=THREADS,
+        connection_limit=CONNECTIONS,
+        asyncore_use_poll=True,
+        recv_bytes=2**16,
+        max_request_body_size=BODY_BYTES,
+        # Django believes X-Forwarded-Proto only when VIBE_PUBLIC_URL says that a proxy serves HTTPS.
+        clear_untrusted_proxy_headers=False,
+        ident="vibefactory",
+    ).run()
+
+
+def run_processes(count: int, listener: socket.socket) -> None:
+    from granian import Granian
+    from granian.constants import Interfaces
+    from granian.log import LogLevels
+
+    host, port = listener.getsockname()[:2]
+    listener.close()
+    connection.close()
+    Granian(
+        settings.WSGI_APPLICATION,
+        address=host,
+        port=port,
+        interface=Interfaces.WSGI,
+        workers=count,
+        blocking_threads=THREADS,
+        backpressure=CONNECTIONS,
+        respawn_failed_workers=True,
+        workers_kill_timeout=5,
+        log_level=LogLevels.error,
+    ).serve(target_loader=_load_in_child, wrap_loader=False)
+
+
+def _load_in_child() -> Any:
+    # granian's processes would outlive a killed parent, and keep the port.
+    if parent := multiprocessing.parent_process():
+        end_after(parent.join, lambda: os._exit(1))
+    django.setup()
+    return load_application()
