@@ -54,6 +54,7 @@ class _Model:
         self.multilingual = False
         self.noise = 0.0
         self.started: float | None = None
+        self.patience = PATIENCE_SECONDS
         self.tried = threading.Event()
         self.trouble = ""
 
@@ -89,20 +90,20 @@ def name() -> str:
     return settings.EMBEDDING_MODEL or (MULTILINGUAL if settings.VIBE_LANGUAGE == "zh-hans" else ENGLISH)
 
 
-def start(threads: int | None = 1) -> None:
+def start(threads: int | None = 1, patience: float = PATIENCE_SECONDS) -> None:
     """Begin loading, once. One thread suits queries, which must not wait for a core that an import holds."""
     with _starting:
         model = _model_named(name())
         if model.started is None:
-            model.started = time.monotonic()
+            model.started, model.patience = time.monotonic(), patience
             threading.Thread(target=model.keep_loading, args=(threads,), name="embedder", daemon=True).start()
 
 
-def wait(patience: float = PATIENCE_SECONDS) -> bool:
+def wait(patience: float = 0) -> bool:
     """Load for bulk work, on every core, and say if the model is ready. A slow download is awaited once."""
     start(threads=None)
     model = _model_named(name())
-    model.tried.wait(max(0.0, (model.started or 0.0) + patience - time.monotonic()))
+    model.tried.wait(max(0.0, (model.started or 0.0) + (patience or model.patience) - time.monotonic()))
     return model.engine is not None
 
 

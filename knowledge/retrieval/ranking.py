@@ -22,6 +22,8 @@ logger = logging.getLogger(__name__)
 
 CHUNK_HITS, DOCUMENT_HITS, VECTOR_HITS = 48, 24, 16
 MOST_TERMS = 48
+# Chance matches grow with the corpus, and English words match by chance more often than bigrams do.
+NEEDED, NEEDED_FOR_LATIN, GROWTH_PER_DECADE = 4.0, 1.7, 0.25
 # A part of a long task stands for the whole only when it matches this much better.
 PART_MARGIN = 0.1
 
@@ -119,9 +121,9 @@ def _weigh(corpus: Corpus, text: str, terms: list[str]) -> _Reading:
         for term_id, weight in zip(in_line(known, line), weights.values(), strict=True)
     }
     across = (1 - in_language) * (own / len(terms) if terms else 1)
-    # Chance matches grow with the corpus, and English words match by chance more than bigrams do.
     size = math.log10(min(corpus.chunks + 20, 2000) / 1000)
-    needed = 4.4 + 1.2 * size + 1.15 * (latin / len(terms) if terms else 1) * (1 - across)
+    english = (latin / len(terms) if terms else 1) * (1 - across)
+    needed = (NEEDED + NEEDED_FOR_LATIN * english) * (1 + GROWTH_PER_DECADE * size)
     return _Reading(text, terms, Sparse(list(vector), list(vector.values())), needed, across, rare)
 
 

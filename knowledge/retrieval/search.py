@@ -27,12 +27,14 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 # Each further passage of a document counts less, so that other documents get a place.
-REPEAT = 0.7
+REPEAT = 0.6
 OVERDUE = 0.8
 # Once a task has an answer, passages with this share of the best score come along.
 COMPANY = 0.35
 # A person can skip a poor result, so their floor is lower than a prompt's.
 SEARCH_FLOOR = 0.8
+# The share of the floor that is enough for a passage that holds the whole of a task with a rare word in it.
+NAMED_FLOOR = 0.3
 NEAR_MISSES = 5
 PAGE = 8
 
@@ -65,9 +67,13 @@ def find_anchors(scope: Scope, task: str, near_misses: bool = False) -> Found:
 
     def choose(ranking: Ranking) -> Found:
         passages = _best(scope, ranking.candidates, line.anchors_per_base, line.anchors_total, COMPANY)
-        # A task that names a rare thing in full is answered by the passage that names it too.
-        named = line.relevance_floor is None and ranking.rare and passages and _holds(passages[0], ranking.terms)
-        if not (named or _reaches(passages, floor_of(scope))):
+        answered = _reaches(passages, floor := floor_of(scope)) or (
+            line.relevance_floor is None
+            and ranking.rare
+            and _reaches(passages, NAMED_FLOOR * floor)
+            and _holds(passages[0], ranking.terms)
+        )
+        if not answered:
             passages = []
         taken = {passage.chunk for passage in passages}
         rest = _best(scope, ranking.candidates, 99, len(taken) + NEAR_MISSES) if near_misses else ()
