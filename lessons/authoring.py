@@ -17,10 +17,9 @@ from lessons.locking import rules_locked
 from lessons.models import Author, Rule, RuleStatus
 from lessons.models.attempts import ID_LENGTH
 from lessons.models.rules import APPROVED, CONTENT
-from lessons.served import served_rules
 from lessons.tasktexts import text_of_task
 from productlines import audit
-from productlines.access import Action, Scope
+from productlines.access import SHARED_ID, Action, Scope
 
 
 def content_of(rule: Rule) -> dict[str, Any]:
@@ -59,22 +58,22 @@ def _cleaned(field: Any, value: Any, rule: Rule) -> Any:
 
 
 def next_number(line_id: int) -> int:
-    """Call it inside `rules_locked`. Rules are never deleted, so an id never comes back as another rule."""
+    """Call it inside `rules_locked`. Only candidates are ever deleted, so a served id never comes back."""
     return (Rule.objects.filter(line_id=line_id).aggregate(last=Max("number"))["last"] or 0) + 1
 
 
 def find_contradicted(scope: Scope, rule: Rule) -> int | None:
     """The active rule, of the line or of Shared, that this one seems to contradict."""
-    for pk, other in served_rules(scope).rules.items():
-        checks_clash = (rule.check_require and rule.check_require == other.text.check_forbid) or (
-            rule.check_forbid and rule.check_forbid == other.text.check_require
-        )
-        if pk != rule.pk and other.yields_to is None and (checks_clash or opposed(rule.action, other.text.action)):
+    active = Rule.objects.filter(line_id__in=[scope.line.pk, SHARED_ID], status=RuleStatus.ACTIVE, contradicts=None)
+    others = active.exclude(pk=rule.pk).order_by("pk").values_list("pk", "action", "check_require", "check_forbid")
+    for pk, action, required, forbidden in others:
+        checks_clash = (required and required == rule.check_forbid) or (forbidden and forbidden == rule.check_require)
+        if checks_clash or opposed(rule.action, action):
             return pk
     return None
 
 
-def create_rule(scope: Scope, content: Mapping[str, Any], task_id: str = "") -> Rule:
+def create_rule(scope: Scope, content: Mapping[str, Any], task_id: str = "", compare: bool = True) -> Rule:
     """A new rule, under review. With no trigger at all, it gets keywords from its wording and its task."""
     scope.require(Action.CONTRIBUTE)
     rule = Rule(line=scope.line, task_id=storable(task_id)[:ID_LENGTH])
@@ -84,7 +83,7 @@ def create_rule(scope: Scope, content: Mapping[str, Any], task_id: str = "") -> 
         rule.keywords = choose_keywords([subject] if subject else [], [rule.action])
     with rules_locked(scope.line.pk):
         rule.number = next_number(scope.line.pk)
-        rule.contradicts_id = find_contradicted(scope, rule)
+        rule.contradicts_id = find_contradicted(scope, rule) if compare else None
         rule.save_as(scope, _("Proposed"))
     return rule
 

@@ -1,5 +1,6 @@
 """Scores a mined candidate and words it from its sources."""
 
+import re
 from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
@@ -37,6 +38,10 @@ def score(tasks: int, concrete: float, wins: int, losses: int) -> float:
 def refresh_candidate(scope: Scope, rule: Rule) -> bool:
     """Brings the candidate up to its sources. True when that sends it to review."""
     sources = list(rule.sources.select_related("error").defer("error__output").order_by("-pk")[:_SOURCES_READ])
+    if not sources:
+        if rule.author == Author.MINER:
+            rule.delete()
+        return False
     before = (content_of(rule), rule.score, rule.status)
     best = max(sources, key=lambda s: (concreteness(s.text), not s.from_diff, _wins(s.text, sources), -s.pk))
     tasks = rule.sources.values("error__task_id")
@@ -55,6 +60,8 @@ def refresh_candidate(scope: Scope, rule: Rule) -> bool:
     if promoted:
         rule.status = RuleStatus.UNDER_REVIEW
         rule.contradicts_id = find_contradicted(scope, rule)
+    elif rule.author == Author.MINER and rule.score < REVIEW_SCORE:
+        rule.status = RuleStatus.WATCH
     if before != (content_of(rule), rule.score, rule.status):
         rule.save_as(scope, _("Mined"))
     return promoted
@@ -64,6 +71,11 @@ def _wins(fix: str, sources: Sequence[Source]) -> int:
     return len({source.error.task_id for source in sources if same_fix(source.text, fix)})
 
 
+def _names_in(error: Attempt) -> str:
+    """The project's own names in an error: its file and function, and what the message quotes."""
+    return " ".join([re.split(r"[/\\]", error.location)[-1], *re.findall(r"['\"`](\w+)['\"`]", error.message)])
+
+
 def _word(scope: Scope, rule: Rule, best: Source, sources: Sequence[Source]) -> None:
     errors = {source.error.task_id: source.error for source in sources}.values()
     tasks = [text for error in errors if (text := text_of_task(scope, error.task_id))]
@@ -71,7 +83,7 @@ def _word(scope: Scope, rule: Rule, best: Source, sources: Sequence[Source]) -> 
     recent = Attempt.objects.filter(line=scope.line).order_by("-created_at").values_list("task_id", "prompt")
     own = set(rule.sources.order_by("-pk").values_list("error__task_id", flat=True)[:300])
     others = {prompt for task_id, prompt in recent[:300] if prompt and task_id not in own}
-    rule.keywords = choose_keywords(tasks, fixes, list(others))
+    rule.keywords = choose_keywords(tasks, fixes, list(others), " ".join(map(_names_in, errors)))
     rule.action = best.text
     rule.category = _CATEGORIES.get(best.error.category, RuleCategory.OTHER)
     names = {"subject": ", ".join(list(rule.keywords)[:3]), "error": best.error.root_type or best.error.category}

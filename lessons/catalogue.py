@@ -97,8 +97,8 @@ def _rows(scope: Scope, _curator: bool) -> list[tuple[Any, ...]]:
 @line_cache("rules")
 def _searchable(scope: Scope, _curator: bool) -> dict[int, tuple[str, frozenset[str]]]:
     rows = readable_rules(scope).values_list("pk", "line_id", "number", "condition", "action", "keywords")
-    texts = {pk: " ".join([rule_code(line_id, n), when, do, *words]) for pk, line_id, n, when, do, words in rows}
-    return {pk: (text.casefold(), gist(text)) for pk, text in texts.items()}
+    texts = {pk: (rule_code(line_id, n), " ".join([when, do, *words])) for pk, line_id, n, when, do, words in rows}
+    return {pk: (f"{code} {text}".casefold(), gist(text)) for pk, (code, text) in texts.items()}
 
 
 def _entry(

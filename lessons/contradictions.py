@@ -22,6 +22,8 @@ _COVERED = 0.66
 
 def opposed(one: str, other: str) -> bool:
     """One forbids what the other asks for, or they say the same but for a number."""
+    if gist(one).isdisjoint(gist(other)):
+        return False
     return _forbids(one, other) or _forbids(other, one) or _differ_in_number(one, other)
 
 

@@ -14,7 +14,7 @@ from lessons.models import Rule, RuleStatus
 from productlines.access import Action, Scope
 
 MAX_BYTES = 5_000_000
-MAX_RULES = 2000
+MAX_RULES = 1000
 # An export says these for the reader. They belong to the line that the rule came from.
 _NOT_IMPORTED = ("id", "status")
 
@@ -51,7 +51,8 @@ def import_rules(scope: Scope, data: bytes) -> Imported:
                 raise Refused(_("Rule %(place)d: %(error)s") % {"place": place, "error": error}) from error
             if (draft.condition, draft.action) not in present:
                 present.add((draft.condition, draft.action))
-                created.append(create_rule(scope, content))
+                # Review compares each with the active rules; doing it here would keep the lock for long.
+                created.append(create_rule(scope, content, compare=False))
     return Imported(created, len(rows) - len(created))
 
 

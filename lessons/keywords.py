@@ -14,26 +14,30 @@ _TASKS_TO_JUDGE = 20
 _EVERYDAY_SHARE = 0.25
 
 
-def choose_keywords(tasks: Sequence[str], fixes: Sequence[str], other_tasks: Sequence[str] = ()) -> dict[str, float]:
+def choose_keywords(
+    tasks: Sequence[str], fixes: Sequence[str], other_tasks: Sequence[str] = (), error_names: str = ""
+) -> dict[str, float]:
     """Against a threshold of 1, a word of weight 1 calls the rule alone, and the others need company.
 
-    A word stands alone when the tasks have it in common, and either the fix names it too or the tasks
-    share little else. Words that are broad, or everyday in this line's `other_tasks`, count half.
+    A word stands alone when the tasks have it in common, and either the fix or the error names it too or
+    the tasks share little else. Words that are broad, or everyday in the line's `other_tasks`, count half.
     """
     subjects = [subject_words(text[:_OPENING]) for text in dict.fromkeys(tasks or fixes)]
-    fixed = [word for text in fixes for word in subject_words(text[:_OPENING])]
-    in_fix = {word.term for word in fixed} if tasks else set()
+    named = [word for text in (*(fixes if tasks else ()), error_names) for word in subject_words(text[:_OPENING])]
+    in_fix = {word.term for word in named}
     seen = Counter(word.term for words in subjects for word in words)
-    words = {word.term: word for group in reversed([*subjects, fixed]) for word in reversed(group)}
+    words = {word.term: word for group in reversed([*subjects, named]) for word in reversed(group)}
     everyday = _everyday(other_tasks)
     weak = {term for term, word in words.items() if word.broad or term in everyday}
     common = {term for term, count in seen.items() if count >= min(2, len(subjects))}
-    few_in_common = len(common - weak) <= _FEW
+    # Tasks with nothing in common, as when they are in two languages, each keep a subject of their own.
+    cores = [common - weak] if common - weak else [{word.term for word in group} - weak for group in subjects]
+    alone = {term for core in cores for term in core if len(core) <= _FEW or term in in_fix}
 
     def weight(word: Word) -> float:
         if word.term in weak:
             return 0.5 if word.term in common and tasks else 0.25
-        return 1.0 if word.term in common and (few_in_common or word.term in in_fix) else 0.5
+        return 1.0 if word.term in alone else 0.5
 
     ranked = sorted(words.values(), key=lambda w: (-weight(w), -seen[w.term], w.term not in in_fix, w.spelling))
     return {word.spelling: weight(word) for word in ranked[:MOST_KEYWORDS]}

@@ -3,6 +3,7 @@
 import re
 
 from django.utils import translation
+from django.utils.translation import gettext as _
 
 from lessons.authoring import next_number
 from lessons.candidates import refresh_candidate
@@ -13,6 +14,7 @@ from lessons.mentions import read_mentions
 from lessons.models import Attempt, Author, Rule, RuleStatus, Source, Use
 from lessons.models.rules import APPROVED, CANDIDATE
 from lessons.served import served_rules
+from lessons.uses import resolve_task
 from productlines.access import Scope
 
 _TASKS_AT_ONCE = 50
@@ -34,14 +36,24 @@ def _mine_task(scope: Scope, task_id: str) -> list[Rule]:
     task = Attempt.objects.filter(line=scope.line, task_id=task_id)
     attempts = list(task.defer("output", "prompt", "code_snippet").order_by("created_at", "pk"))
     uses = Use.objects.filter(line=scope.line, task_id=task_id)
-    given = list(uses.values_list("rule__action", flat=True))
-    found = [
-        _file(scope, episode)
-        for episode in find_episodes(attempts)
-        if episode.error.fingerprint and not _is_echo(scope, episode.text, given)
-    ]
-    task.filter(unmined=True, pk__lte=max((attempt.pk for attempt in attempts), default=0)).update(unmined=False)
-    return [rule for rule in found if rule and rule.status in CANDIDATE]
+    given = list(uses.values_list("rule__action", "outcome"))
+    touched = []
+    for episode in find_episodes(attempts):
+        # A sentence that comes after its diff takes the diff's place, and may belong elsewhere or nowhere.
+        if earlier := Source.objects.filter(error=episode.error).select_related("rule").first():
+            if earlier.text == episode.text or earlier.rule.status not in CANDIDATE:
+                continue
+            touched.append(earlier.rule)
+            earlier.delete()
+        new = episode.error.fingerprint and not _is_echo(scope, episode.text, [action for action, _end in given])
+        if new and (rule := _rule_for(scope, episode)):
+            Source.objects.create(rule=rule, **vars(episode))
+            touched.append(rule)
+    last = max((attempt.pk for attempt in attempts), default=0)
+    task.filter(unmined=True, pk__lte=last).update(unmined=False)
+    if any(outcome for _action, outcome in given):
+        resolve_task(scope, task_id)  # It had ended, and has gone on since.
+    return [rule for rule in touched if rule.status in CANDIDATE]
 
 
 def _is_echo(scope: Scope, fix: str, given: list[str]) -> bool:
@@ -54,18 +66,8 @@ def _is_echo(scope: Scope, fix: str, given: list[str]) -> bool:
     )
 
 
-def _file(scope: Scope, episode: Episode) -> Rule | None:
-    """Adds the episode to the rule of its fault, which is made if need be. None if the fix was rejected."""
-    earlier = Source.objects.filter(error=episode.error).select_related("rule").first()
-    rule = earlier.rule if earlier else _rule_for(scope, episode)
-    if rule and (not earlier or rule.status in CANDIDATE):
-        source = earlier or Source(rule=rule, error=episode.error)
-        source.fix, source.text, source.from_diff = episode.fix, episode.text, episode.from_diff
-        source.save()
-    return rule
-
-
 def _rule_for(scope: Scope, episode: Episode) -> Rule | None:
+    """The rule of the episode's fault, which is made if need be. None if the fix was rejected."""
     fingerprint = episode.error.fingerprint
     rules = Rule.objects.filter(line=scope.line, merged_into=None, fingerprints__icontains=f'"{fingerprint}"')
     known = list(rules.order_by("number"))
@@ -88,7 +90,7 @@ def _rule_for(scope: Scope, episode: Episode) -> Rule | None:
         fingerprints=[fingerprint],
         error_category=episode.error.category,
     )
-    rule.save_as(scope, translation.gettext("Mined"))
+    rule.save_as(scope, _("Mined"))
     return rule
 
 

@@ -75,7 +75,7 @@ _built: dict[int, tuple[list[Any], RuleIndex]] = {}
 def served_rules(scope: Scope) -> RuleIndex:
     """Mining saves candidates all day, so the index is kept for as long as the active rules are the same."""
     active = Rule.objects.filter(line_id__in=[scope.line.pk, SHARED_ID], status=RuleStatus.ACTIVE).order_by("pk")
-    versions = list(active.values_list("pk", "version", "updated_at"))
+    versions = list(active.values_list("pk", "updated_at", "approved_at"))
     kept = _built.get(scope.line.pk)
     if not kept or kept[0] != versions:
         kept = _built[scope.line.pk] = (versions, RuleIndex(list(active)))

@@ -19,7 +19,7 @@ _EMPTY_ENGLISH = """
     really regression repair rerun resolve return review right run same see seem set show solve somehow
     someone something sometimes somewhere start still stop stuff sure take task test thing think throw time
     today try two undefined unexpected until up value way whenever won work write wrong
-    c cpp go java js jsx main py rs self src ts tsx
+    nonetype c cpp go java js jsx main py rs self src ts tsx
 """
 _EMPTY_CHINESE = """
     为什么 不正确 不存在 有时候 空指针 报错 出错 错误 异常 崩溃 失败 故障 缺陷 导致 出现 发生 抛出 无法 不能 没有
@@ -28,6 +28,7 @@ _EMPTY_CHINESE = """
     而且 但是 已经 还是 正常 正确 情况 使用 通过 改为 改成 加上 判断 返回 确保 避免 偶尔 总是 所有 全部 部分 某些
     一遍 一次 一点 整体 相应 对应 必要 随便 修好 开发 编写 现在 目前 是否 怎么 什么 一个 一下 一些 这个 那个 我们
     帮我 进行 以及 相关 修复 修正 修改 新增 增加 添加 优化 完善 重构 调整 更新 支持 实现 解决 移除 问题 功能 可以
+    变更 用于 方便 失效 生效 替换 去掉
 """
 # Subjects so common that one of them alone doesn't make two tasks alike.
 _BROAD_ENGLISH = """
@@ -37,10 +38,12 @@ _BROAD_ENGLISH = """
     message model module monthly name nightly number object option output page parse print process project query
     read record report request response result row save screen script send server service setting sort status
     string summary sync system table text tool total type upload user view weekly
+    argument attribute custom disable enable example mode move parameter property rename replace version
 """
 _BROAD_CHINESE = """
     数据库 用户 数据 页面 接口 列表 文件 导出 导入 查询 配置 服务 系统 模块 字段 信息 显示 生成 保存 删除 上传 下载
     读取 加载 请求 结果 状态 记录 日志 按钮 默认 详情 报表 批量 管理 脚本 发送 计算 获取 创建 格式 内容 同步 统计
+    自定义 参数 属性 组件 名称 类型 版本 模式 示例 展示 自动 指定 启用 禁用
 """
 _EMPTY = frozenset(terms(_EMPTY_ENGLISH))
 _BROAD = frozenset(terms(_BROAD_ENGLISH)) | frozenset(_BROAD_CHINESE.split())

@@ -17,7 +17,7 @@ from common.diffs import diff_lines
 from common.errors import NotFound, Refused
 from lessons import catalogue, exchange, merging, review, rulesets, weekly
 from lessons.admin.forms import ImportForm, MomentForm
-from lessons.authoring import content_of
+from lessons.authoring import content_of, find_contradicted
 from lessons.models import Rule, RuleStatus
 from productlines.access import SHARED_ID, Action, Scope
 from productlines.entry import enter
@@ -89,6 +89,8 @@ def _review(request: HttpRequest, scope: Scope) -> HttpResponse | dict[str, Any]
     context = {"title": _("Review queue"), "page": page}
     if not (rule := next(iter(page), None)):
         return context
+    if rule.status == RuleStatus.UNDER_REVIEW:
+        rule.contradicts_id = find_contradicted(scope, rule)
     content = content_of(rule)
     edited = content | (rule.pending_edit or {})
     return context | {

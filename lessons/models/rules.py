@@ -76,7 +76,7 @@ class Rule(CuratedModel, LineModel):
     cache_topic = "rules"
 
     number = models.PositiveIntegerField(
-        _("number"), editable=False, help_text=_("Counts up within the line, and is never reused.")
+        _("number"), editable=False, help_text=_("Counts up within the line.")
     )
     status = models.CharField(
         _("status"),

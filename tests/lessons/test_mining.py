@@ -100,6 +100,19 @@ def test_a_diff_stands_for_the_fix_until_a_sentence_comes(scope, mend, by_report
     assert Rule.objects.get().action == FIX
 
 
+@pytest.mark.parametrize(("sentence", "left"), [(FIX, ["rejected"]), ("Have another look", ["rejected", "watch"])])
+def test_a_late_sentence_is_judged_like_any_other(scope, mend, sentence, left):
+    mend("a")
+    review.reject(scope, Rule.objects.get())
+    for task_id in "bc":
+        mend(task_id, "", diff=diff("+if row is None: return"))
+    assert statuses() == ["rejected", "under_review"]
+    for task_id in "bc":
+        note_fix(scope, task_id, sentence)
+    mine(scope)
+    assert statuses() == left
+
+
 def test_other_errors_in_the_output_become_risk_hints(mend):
     chained = none_error() + "\nDuring handling of the above exception, another exception occurred:\n\n" + KEY_ERROR
     mend("t", output=chained)
