@@ -5,9 +5,10 @@ from pathlib import Path
 from django.db import transaction
 
 from pipelines.curation import lock_line
+from pipelines.effective import DEFAULT_INTENT, Layout, Plan
 from pipelines.exchange.reader import PipelineDraft, read_drafts
 from pipelines.exchange.saving import save_drafts
-from pipelines.models import Pipeline
+from pipelines.models import Binding, Pipeline
 from productlines.access import SHARED_ID
 from productlines.entry import system_scope
 
@@ -29,3 +30,9 @@ def install_builtins() -> bool:
 def builtin_drafts() -> list[PipelineDraft]:
     folder = Path(__file__).with_name("data")
     return [draft for name in FILES for draft in read_drafts((folder / f"{name}.yaml").read_text("utf-8"), "en")]
+
+
+def builtin_plans() -> dict[str, Plan]:
+    """What routing needs of the pipelines as they are shipped, with no database: they have no stages."""
+    rows = [Pipeline(line_id=SHARED_ID, intent=draft.intent.text, **draft.values) for draft in builtin_drafts()]
+    return {it.intent: Layout(it, it, Binding(), [], []).plan("en", it.intent == DEFAULT_INTENT) for it in rows}

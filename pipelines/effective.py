@@ -84,6 +84,25 @@ class Layout:
         lines = f"{getattr(self.pipeline, field)}\n{getattr(self.binding, field, '')}".split("\n")
         return tuple(dict.fromkeys(filter(None, lines)))
 
+    def plan(self, language: str, default: bool) -> Plan:
+        pipeline, keywords, examples = self.pipeline, self.listed("keywords"), self.listed("examples")
+        shared = f"{self.shadowed.keywords}\n{self.shadowed.examples}" if self.shadowed else ""
+        return Plan(
+            pipeline_id=pipeline.pk,
+            intent=pipeline.intent,
+            name=read(pipeline, "name", language),
+            description=read(pipeline, "description", language),
+            stages=tuple(slot.text(language) for slot in self.slots),
+            dropped=tuple(slot.text(language) for slot in self.dropped),
+            keywords=keywords,
+            examples=examples,
+            shared=pipeline.line_id == SHARED_ID,
+            default=default,
+            hints=self.listed("hints"),
+            by_name_only=pipeline.by_name_only,
+            own=frozenset(keywords + examples).difference(shared.split("\n")),
+        )
+
 
 def effective_pipelines(scope: Scope, language: str | None = None) -> Mapping[str, Plan]:
     """The switched-on pipelines by intent, in `language` or else the line's. Exactly one is the default."""
@@ -94,7 +113,7 @@ def effective_pipelines(scope: Scope, language: str | None = None) -> Mapping[st
 def _plans(scope: Scope, language: str) -> Mapping[str, Plan]:
     usable = {intent: it for intent, it in layouts(scope.line.pk).items() if it.binding.enabled and it.slots}
     default = max(usable, key=lambda intent: _claim_to_default(usable[intent]), default="")
-    return MappingProxyType({intent: _plan(it, language, intent == default) for intent, it in usable.items()})
+    return MappingProxyType({intent: it.plan(language, intent == default) for intent, it in usable.items()})
 
 
 def layouts(line_id: int) -> dict[str, Layout]:
@@ -143,23 +162,3 @@ def _rewording(override: Override) -> dict[str, str]:
 def _claim_to_default(layout: Layout) -> tuple[bool, ...]:
     pipeline = layout.pipeline
     return layout.binding.is_default, not pipeline.by_name_only, pipeline.intent == DEFAULT_INTENT
-
-
-def _plan(layout: Layout, language: str, default: bool) -> Plan:
-    pipeline, keywords, examples = layout.pipeline, layout.listed("keywords"), layout.listed("examples")
-    shared = f"{layout.shadowed.keywords}\n{layout.shadowed.examples}" if layout.shadowed else ""
-    return Plan(
-        pipeline_id=pipeline.pk,
-        intent=pipeline.intent,
-        name=read(pipeline, "name", language),
-        description=read(pipeline, "description", language),
-        stages=tuple(slot.text(language) for slot in layout.slots),
-        dropped=tuple(slot.text(language) for slot in layout.dropped),
-        keywords=keywords,
-        examples=examples,
-        shared=pipeline.line_id == SHARED_ID,
-        default=default,
-        hints=layout.listed("hints"),
-        by_name_only=pipeline.by_name_only,
-        own=frozenset(keywords + examples).difference(shared.split("\n")),
-    )

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from common.text import one_line
 from pipelines import limits
 from pipelines.curation import check_binding
 from pipelines.models import Binding, Override, Pipeline, Stage
@@ -32,7 +33,7 @@ class Lines(serializers.ListField):
         return data.splitlines()
 
     def to_internal_value(self, data: Any) -> Any:
-        return "\n".join(" ".join(entry.split()) for entry in super().to_internal_value(data))
+        return "\n".join(one_line(entry) for entry in super().to_internal_value(data))
 
 
 class _Curated(CuratedSerializer):

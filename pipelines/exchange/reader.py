@@ -9,6 +9,7 @@ import yaml
 from django.utils.translation import gettext as _
 
 from common.errors import Refused, TooLarge
+from common.text import one_line
 from pipelines import limits
 from pipelines.models import GateKind
 from pipelines.wording import PIPELINE_TEXTS, STAGE_TEXTS, columns, to_columns
@@ -196,7 +197,7 @@ def _items(node: yaml.Node | None) -> list[yaml.Node]:
 
 
 def _lines(node: yaml.Node) -> str:
-    return "\n".join(" ".join(_text(item).split()) for item in _items(node))
+    return "\n".join(one_line(_text(item)) for item in _items(node))
 
 
 _READERS: dict[str, Any] = {

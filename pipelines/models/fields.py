@@ -9,6 +9,7 @@ from django.db import models
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
+from common.text import one_line
 from pipelines import limits
 from pipelines.wording import columns
 
@@ -51,7 +52,7 @@ def tidy_lists(row: models.Model, *fields: str) -> None:
             if field == "examples"
             else (r"[\n,，、]", limits.KEYWORDS, limits.KEYWORD_LENGTH)
         )
-        entries = (" ".join(entry.split()) for entry in re.split(separator, getattr(row, field)))
+        entries = (one_line(entry) for entry in re.split(separator, getattr(row, field)))
         distinct = list(dict.fromkeys(filter(None, entries)))
         if len(distinct) > most or any(len(entry) > longest for entry in distinct):
             message = _("Give at most %(most)d entries of at most %(longest)d characters each.")

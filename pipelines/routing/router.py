@@ -8,8 +8,7 @@ from django.utils.translation import gettext as _
 
 from common import embedder, llm
 from common.errors import Refused
-from common.redaction import redact
-from common.text import clip
+from common.text import clip, one_line
 from pipelines import limits
 from pipelines.effective import Plan, effective_pipelines
 from pipelines.models.fields import as_intent
@@ -44,7 +43,7 @@ def route(scope: Scope, task: str, intent: str = "") -> Route:
     router = _router(scope)
     if intent.strip():
         return Route(named_plan(router.plans, intent), "explicit", "", True)
-    return router.decide(task.strip()[:READ_CHARACTERS])
+    return router.decide(task)
 
 
 def warm(scope: Scope) -> None:
@@ -81,6 +80,7 @@ class Router:
     def decide(self, task: str) -> Route:
         if len(self.open) == 1:
             return Route(self.default, "single", "", True)
+        task = task.strip()[:READ_CHARACTERS]
         scores = self.keywords.scores(task)
         leader = _clear_leader({intent: score.points for intent, score in scores.items()})
         sure = [intent for intent, score in scores.items() if score.sure]
@@ -96,7 +96,7 @@ class Router:
         if closest and matches[closest].likeness >= ALIKE and (not sure or closest in sure):
             return Route(self.open[closest], "examples", matches[closest].example, True)
 
-        if llm.configured() and (chosen := llm_choice.choose(redact(task), self.open)):
+        if llm.configured() and (chosen := llm_choice.choose(task, self.open)):
             return Route(self.open[chosen], "llm", "", True)
 
         # Mixed or weak evidence is no sure hit, but it is right more often than the default.
@@ -125,4 +125,4 @@ def _clear_leader(values: Mapping[str, float]) -> str | None:
 
 def as_example(task: str) -> str:
     """A task's opening, on one line."""
-    return " ".join(task.strip()[:READ_CHARACTERS].split())[: limits.EXAMPLE_LENGTH].strip()
+    return one_line(task.strip()[:READ_CHARACTERS])[: limits.EXAMPLE_LENGTH].strip()

@@ -1,0 +1,49 @@
+from textwrap import dedent
+
+import pytest
+
+from pipelines.builtin import install_builtins
+from pipelines.effective import effective_pipelines
+from pipelines.exchange.importer import import_pipelines
+from pipelines.models import Binding
+from productlines.entry import system_scope
+
+
+@pytest.fixture
+def scope(line):
+    install_builtins()
+    return system_scope(line)
+
+
+@pytest.fixture
+def load(scope):
+    return lambda text, into=scope, **options: import_pipelines(into, dedent(text), **options)
+
+
+@pytest.fixture
+def bind(scope):
+    return lambda intent, **fields: Binding.objects.create(line=scope.line, intent=intent, **fields)
+
+
+@pytest.fixture
+def keys(scope):
+    return lambda intent, of=scope: [stage.key for stage in effective_pipelines(of)[intent].stages]
+
+
+@pytest.fixture
+def hotfix():
+    return dedent("""\
+        intent: HOTFIX
+        name: Hotfix
+        extends: BUG_FIX
+        keywords: [hotfix, 紧急]
+        stages-: [retrospect]
+        stages+:
+          - key: sign-off
+            after: verify
+            name: Sign-off
+            instructions: Summarise the risk and the way back.
+            deliverable: Risk note and rollback steps
+            gate: An owner has approved the release.
+            gate_kind: approval
+        """)
