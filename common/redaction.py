@@ -153,10 +153,8 @@ _TABLE: list[tuple[str, Callable[[Candidate], bool]]] = [
     (rf"(?:(?i:password) is |(?:密码|口令|密钥)(?:是|为|改为|改成)?[:：]? ?)[\"'`]?({_WORD})", _not_a_word),
     (rf"<[\w.-]*{_PASSWORD}>([^<\s]+)</", _filled_in),
     (rf'{_PASSWORD}" +value="([^"\n]*)"', _literal),
-    (
-        rf"(?:(?:IDENTIFIED BY|@\S+ identified by|(?i:(?:with|encrypted|login) password)) +|(?i:set_?password)\(){_QUOTED}",
-        _literal,
-    ),
+    (rf"(?:IDENTIFIED BY|@\S+ identified by|(?i:(?:with|encrypted|login) password)) +{_QUOTED}", _literal),
+    (rf"(?i:set_?password)\({_QUOTED}", _literal),
     (rf"(?:^|\s)--(?:[a-z]+-)*(?:password|passwd|pass|passphrase|requirepass|secret) {_ARGUMENT}", _argument),
     (rf"(?:^|\s)--(?:[a-z]+-)*(?:token|api-?key|access-key|secret-key) {_ARGUMENT}", _random),
     (rf"\b(?:mysql\w*|mariadb){_SAME_COMMAND}-p{_ARGUMENT}", _filled_in),

@@ -38,9 +38,12 @@ class Reading:
             return []
         top = max(chain.weight for chain in self.chains)
         main = [chain for chain in self.chains if chain.weight == top][-1 if top is Weight.TRACE else 0]
-        floor = min(top, Weight.TRACE)
+        floor = Weight.TRACE if top >= Weight.TRACE else Weight.MESSAGE
         others = [chain for chain in self.chains if chain is not main and chain.weight >= floor]
         leaves_first = sorted(main.errors, key=lambda error: error.type.endswith(_GROUPS))
+        # A root cause inside a library has no frame of the project's; its wrapper has.
+        location = next((error.location for error in leaves_first if error.location), "")
+        leaves_first[0] = replace(leaves_first[0], location=location)
         return [*leaves_first, *self.suppressed, *(error for chain in others for error in chain.errors)]
 
 
@@ -60,6 +63,8 @@ def read_chains(lines: list[str]) -> Reading:
             reading.declared_failed = True
         elif role is Role.FAILING_TEST:
             in_failing_test = reading.unanswered = True
+            if SHAPES[row].detail:
+                _add(reading.chains, read(lines, number, row)[0], role, linked=False)
         elif role is Role.CONSEQUENCE:
             linked = True
         else:
@@ -72,14 +77,11 @@ def read_chains(lines: list[str]) -> Reading:
             if suppressed_at is not None:
                 reading.suppressed.append(error)
                 continue
-            _add(
-                reading.chains,
-                replace(error, weight=Weight.FATAL) if in_failing_test else error,
-                role,
-                linked,
-            )
-            reading.unanswered |= error.weight > Weight.MENTION
-            linked, in_failing_test = error.type == "AggregateError", False
+            if error.weight > Weight.MENTION:
+                error = replace(error, weight=Weight.FATAL) if in_failing_test else error
+                reading.unanswered, in_failing_test = True, False
+            _add(reading.chains, error, role, linked)
+            linked = error.type == "AggregateError"
     return reading
 
 

@@ -1,6 +1,5 @@
 """Take off what terminals and log collectors add to a program's lines."""
 
-import os.path
 import re
 
 # Every later step works on lines of at most this length, which bounds its backtracking.
@@ -17,6 +16,7 @@ _PREFIXES = re.compile(
           |\ -\ [\w.]+\ -\ {_LEVEL}\ -|\ (?:[-|]\ )?{_LEVEL}(?:\ +[-|])?(?=\ ))?
       | [A-Z][a-z]{{2}}\ [ \d]\d\ {_TIME}\ \S++\ [^\s:]++:           # syslog
       | [A-Za-z][\w.-]*+(?<=\d)\ ++\|                                # docker compose
+      | [\w@/-]++:(?:build|test|lint|dev|start|typecheck):           # Turborepo
       | \#\d++\ \d++\.\d++                                           # docker build
       | \[(?:{_LEVEL}\ ?|\d{{1,2}}|pod/[^\]\s]++|std(?:out|err))\]   # Maven, concurrently, kubectl
       | \#\#\[\w+\](?:(?=\S)|$)
@@ -45,5 +45,6 @@ def without_prefixes(line: str) -> str:
 def without_shared_prefix(lines: list[str]) -> list[str]:
     """Drop a label of unknown form that starts every line, such as `web:test: `."""
     filled = [line.translate(_DIGITS) + " " for line in lines if line]
-    label = re.match(r".*[:|>\])] ", os.path.commonprefix(filled)) if len(filled) > 1 else None
-    return [line[label.end() :] for line in lines] if label else lines
+    # What the first and the last line in sorted order share, all of them share.
+    label = re.match(r"(.{1,80}[:|>\])] ).*\n\1", f"{min(filled)}\n{max(filled)}") if filled else None
+    return [line[label.end(1) :] for line in lines] if label else lines

@@ -52,7 +52,7 @@ def parse(output: str, exit_code: int | None = None, extra_categories: Sequence[
         return Diagnosis(failed=False)
     root, *others = reading.errors() or [_last_words(printed, lines, exit_code)]
     category, known_message = classify(root)
-    side_effects = dict.fromkeys(text[:_TEXT_LENGTH] for text in map(str, others) if text not in ("", str(root)))
+    side_effects = dict.fromkeys(text[:_TEXT_LENGTH] for text in map(str, others) if not str(root).startswith(text))
     return Diagnosis(
         failed=True,
         root_type=root.root_type[:_TYPE_LENGTH] or None,

@@ -14,6 +14,7 @@ def telling_parts(output: str, limit: int) -> str:
     if len(output) <= limit:
         return output
     lines = plain_lines(output)
+    longest = max(min(LINE_LENGTH, limit // 3), limit // len(lines) - 5 * len(GAP))
     shaped = [(number, SHAPES[row]) for number, row in recognise([without_prefixes(line) for line in lines])]
     telling = [(number, shape) for number, shape in shaped if shape.role is not Role.NOISE]
     strong = _from_both_ends([number for number, shape in telling if shape.weight >= Weight.TRACE])
@@ -27,7 +28,7 @@ def telling_parts(output: str, limit: int) -> str:
     for number in wanted:
         if number in kept:
             continue
-        line = _clipped(lines[number], min(LINE_LENGTH, limit // 3))
+        line = _clipped(lines[number], longest)
         # A line alone opens a gap, and a line between two kept ones closes one.
         gaps = 1 - (number - 1 in kept) - (number + 1 in kept)
         cost = len(line) + 1 + gaps * (len(GAP) + 1)

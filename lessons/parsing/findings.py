@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise, takewhile
 
 from lessons.parsing.shapes import PATTERNS, SHAPES, Role, Shape, Weight
 
@@ -9,14 +10,14 @@ from lessons.parsing.shapes import PATTERNS, SHAPES, Role, Shape, Weight
 _REACH = 60
 _RAISED = re.compile(r"((?:[\w<>]++\.)*+[A-Za-z_]\w*+)(?:: ?(.*))?$")
 _FRAME = re.compile(r"\s++(?:at |❯ )")
-_PLACE = re.compile(r'(?:^|(?<=[\s("]))(?:file://)?((?:[A-Z]:)?[^\s:()"]++)(?<=\w)(?::|", line )(\d+)')
+_PLACE = re.compile(r"""(?:^|(?<=[\s("']))(?:file://)?((?:[A-Z]:)?[^\s:()"']++)(?<=\w)(?::|", line )(\d+)""")
 _LIBRARY = re.compile(
-    r"-packages[/\\]|[/\\][Ll]ib[/\\]python|node_modules|node:|/rustc/|/src/(?:runtime|testing)/|libsanitizer|<frozen"
+    r"-packages[/\\]|[/\\][Ll]ib[/\\]python|node_modules|node:|/rustc/|src/(?:runtime|testing|internal|sync)/|libsanitizer|<frozen"
     r"|at (?:java|jdk|sun|org\.(?:junit|apache|springframework|opentest4j|assertj))\."
 )
 _NODE_CODE = re.compile(r"""\s++code: ['"]([A-Z]\w+)['"]""")
 _LEADING_CODE = re.compile(r"(?:[a-z]+ (?:\S+ )?)?(E(?!RROR)[A-Z_]{3,})\b")
-_TAP_FIELD = re.compile(r"\s++(error|name|code|failureType): '?(.*?)'?$")
+_TAP_FIELD = re.compile(r"""\s++(error|name|code|failureType): ['"`]?(.*?)['"`]?$""")
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,12 @@ def read(lines: list[str], number: int, row: int) -> tuple[Finding, int]:
     if shape.role is Role.TAP:
         return _tap(below), number
     finding = _from_groups(shape, PATTERNS[row].search(lines[number]).groupdict(), below)
-    if shape.role is not Role.ERROR:
+    if shape.role is Role.CAUSE and not finding.type:
+        finding = _listed_cause(below)
+    elif shape.role in (Role.EXCEPTION, Role.CAUSE, Role.SUPPRESSED):
         finding = _exception(finding, lines, number)
-    elif not finding.location and shape.weight >= Weight.MESSAGE:
-        finding = replace(finding, location=_own_place(below[:12]))
+    elif not finding.location and shape.weight is not Weight.SUMMARY:
+        finding = replace(finding, location=_own_place(below[:30]))
     return finding, number
 
 
@@ -113,7 +116,7 @@ def _pytest(lines: list[str], first: int) -> tuple[Finding, int]:
 def _tap(below: list[str]) -> Finding:
     """Node's test runner describes a failure in a block of YAML."""
     fields: dict[str, str] = {}
-    for line, following in zip(below, below[1:], strict=False):
+    for line, following in pairwise(below):
         if line.strip() == "...":
             break
         if field := _TAP_FIELD.match(line):
@@ -126,6 +129,13 @@ def _tap(below: list[str]) -> Finding:
     )
 
 
+def _listed_cause(below: list[str]) -> Finding:
+    """Cargo and Rust programs list causes under a heading, the deepest last."""
+    causes = [line.strip() for line in takewhile(indent, below)] or [""]
+    numbered = [cause.partition(": ")[2] for cause in causes if cause.partition(": ")[0].isdecimal()]
+    return Finding(message=numbered[-1] if numbered else causes[0])
+
+
 def _exception(finding: Finding, lines: list[str], number: int) -> Finding:
     """Add what Java and Node print below an exception: frames, which prove it was thrown, and a code."""
     below = lines[number + 1 : number + _REACH]
@@ -136,12 +146,12 @@ def _exception(finding: Finding, lines: list[str], number: int) -> Finding:
             frames.append(line)
         elif found := _NODE_CODE.match(line):
             code = code or found[1]
-        elif not line.startswith((" ", "\t")) or "Error" in line:
+        elif not line.startswith((" ", "\t", "Emitted ")) or "Error" in line:
             break
     if leading := _LEADING_CODE.match(finding.message):
         code = code or leading[1]
     weight, location = finding.weight, finding.location or _own_place(frames)
-    if frames:
+    if frames or (finding.location and indent(lines[number])):
         weight = max(weight, Weight.TRACE)
     elif weight is Weight.MESSAGE and (indent(lines[number]) or not finding.message):
         weight = Weight.MENTION  # Docstrings list exceptions in just this form.

@@ -8,9 +8,14 @@ from lessons.parsing.findings import Finding
 # Part of every fingerprint. Raise it when the same output would get another one.
 METHOD_VERSION = 1
 
+# Their whole message is the name of what is missing or in the way.
+_NAMES_ONLY = re.compile(
+    r"ClassNotFoundException|NoSuch(?:Field|Method|File)(?:Error|Exception)|UnknownHostException"
+    r"|(?:AccessDenied|FileAlreadyExists|DirectoryNotEmpty|NotDirectory)Exception"
+)
 _ADVICE = re.compile(r"[.,;]? \(?(?:Did you|did you|Perhaps you|Maybe you|See also).*| \[-[Wf][\w=+-]+\]$")
 _VARIABLE = re.compile(
-    r"""(?P<mark>(?<!\w)['"`‘][^\w\s'"]{1,3}['"`’](?!\w))
+    r"""(?P<mark>(?<!\w)['"`‘][!#-&(-/:-@\[-^{-~]{1,3}['"`’](?!\w))
     |(?P<text>(?<!\w)[bru]?(?:'[^']*+'|"[^"]*+"|`[^`']*+[`']|‘[^’]*+’|“[^”]*+”))
     |(?P<number>(?<![\w.])-?(?:0x[\da-fA-F]++|\d[\d.,:_TZ-]*+(?<![.,:])(?:[mnµ]?s|[KMG]i?B)?)(?![\w/]))
     |(?P<word>[\w$@~./\\-]++(?::(?![\s'"])[\w$@~./\\:?&=%-]++)?)""",
@@ -24,12 +29,18 @@ _COLLECTION = re.compile(r"([\[{(])(?:[<>a-z]{0,8}[:,] ?)*+(?:<\w+>|\.\.\.)(?=[\
 
 def fingerprint(error: Finding, category: str, known_message: str) -> str:
     """The same for two errors of one fault; empty when the output said nothing to tell faults apart."""
-    wording = known_message or mask(error.message)
+    wording = "" if _NAMES_ONLY.fullmatch(error.root_type) else known_message or mask(error.message)
     if not (error.type or wording):
         return ""
-    # Compilers of different languages share wordings and print no type.
-    language = "" if error.type else error.location.rpartition(".")[2].partition(":")[0]
-    parts = [error.root_type, error.code, category, {"h": "c", "hpp": "cpp"}.get(language, language), wording]
+    # Compilers, and Go's and Rust's panics, share wordings and have no type to tell them apart.
+    language = "" if error.type not in ("", "panic") else error.location.rpartition(".")[2].partition(":")[0]
+    parts = [
+        error.root_type,
+        error.code or error.root_type,
+        category,
+        {"h": "c", "hpp": "cpp"}.get(language, language),
+        wording,
+    ]
     return f"v{METHOD_VERSION}-" + hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
 

@@ -74,9 +74,9 @@ SHAPES = [
         r"^=* ?(?:\d+ \w+, )*[1-9]\d* (?:failed|errors?)\b.* in [\d.]+ ?s|^FAILED \(\w+=|^FAIL(?:\s|$)"
         r"|^BUILD FAIL|^FAILURE: Build|^test result: FAILED|^\s*(?:Tests|Test Suites|Test Files):? +[1-9]\d* failed"
         r"|^[#ℹ] fail [1-9]|^Tests run: \d+, +Failures: (?:[1-9]|\d+, Errors: [1-9])|^FAILURES!!!"
+        r"|^APPLICATION FAILED TO START|^Failed to compile\.|^Automatic merge failed"
         r"|^exit status [1-9]|^[1-9]\d* (?:errors?|个错误)$|^Found [1-9]\d* errors?(?:\.| in .*)$"
-        r"|^\[  FAILED  \]|^The following tests FAILED|^\s*(?:ELIFECYCLE|error Command failed)"
-        r"|(?:Process (?:completed|finished) with|exited with|Job failed:) (?:exit )?code [1-9]",
+        r"|^\[  FAILED  \]|^The following tests FAILED|^\s*(?:ELIFECYCLE|error Command failed)",
         Role.FAILED,
     ),
     Shape(
@@ -93,7 +93,8 @@ SHAPES = [
         Role.FAILING_TEST,
     ),
     Shape(r"^\s*● (?:Console|Validation Warning|Deprecation Warning|[\w.-]+\.service)", Role.NOISE),
-    Shape(r"^  ● \S", Role.FAILING_TEST),
+    # Jest prints a plain error's message alone, below the test's name.
+    Shape(r"^  ● \S", Role.FAILING_TEST, Weight.MENTION, detail=_NEXT_LINE),
     # Python.
     Shape(r"Traceback \(most recent call last\):$", Role.TRACEBACK, Weight.TRACE),
     Shape(
@@ -115,7 +116,10 @@ SHAPES = [
     _fatal(r"^\s+(?P<message>expect\(.*\)\.\w.*[^;])$", category="assertion"),
     _fatal(r"^\s+(?P<message>(?:Cannot find module '.*' from|thrown: |Jest encountered an unexpected).*)"),
     _fatal(r"^FATAL ERROR: " + _REST),
-    _fatal(rf"^(?:{_FILE}[(:](?P<line>\d+)[,:]\d+\)?(?::| -) )?error (?P<type>TS\d+): {_REST}", category="type"),
+    _fatal(r"^Module not found: (?:Error: )?" + _REST, category=_IMPORT),
+    _fatal(r"^(?:✘ \[ERROR\]|Type error:) " + _REST),
+    Shape(r"^Description:$", weight=Weight.MENTION, detail=_NEXT_LINE),
+    _fatal(rf"^\s*(?:{_FILE}[(:](?P<line>\d+)[,:]\d+\)?(?::| -) )?error (?P<type>TS\d+): {_REST}", category="type"),
     _fatal(r"^\s+(?P<line>\d+):\d+\s+error\s+(?P<message>.*?)(?:\s{2,}(?P<type>[\w@/-]+))?$"),
     _fatal(rf"^e: (?:file://)?{_PLACE}:? {_REST}"),
     _fatal(rf"^{_FILE}:\[(?P<line>\d+),\d+\] (?:error: |错误: )?{_REST}", detail=_SYMBOL),
@@ -123,6 +127,7 @@ SHAPES = [
     _fatal(r"^\s*error\[(?P<type>E\d+)\]: " + _REST),
     _fatal(rf"^\s*thread '.*panicked at '{_REST}', {_PLACE}$", "panic"),
     _fatal(rf"^\s*thread '.*panicked at (?:{_PLACE}:$|'{_REST})", "panic", detail=_NEXT_LINE),
+    Shape(r"^Caused by:$", Role.CAUSE),
     _fatal(r"^fatal runtime error: " + _REST, "fatal error"),
     _summary(r"^error: (?P<message>(?:could not compile|aborting due to|test failed|linking with).*)"),
     # Go.
@@ -162,7 +167,7 @@ SHAPES = [
     _summary(r"^(?:g?make(?:\[\d+\])?: \*\*\* \[.*\]|collect2: error:|ninja: build stopped:) " + _REST),
     _summary(
         r"(?:^|\d +|signal: )(?P<message>(?i:Segmentation fault|Bus error|Floating point exception"
-        r"|Illegal instruction|Aborted|Killed)|段错误)(?: ?\(.*\).*|: \d+|  +\S.*)?$"
+        r"|Illegal instruction|Aborted|Killed)|段错误)(?: ?\(.*\).*|: \d+|  +\S.*|\./.*)?$"
     ),
     # Package managers and build tools.
     Shape(r"^npm (?:error|ERR!) code (?P<type>[A-Z]\w+)", detail=r"npm \S+ (?:[A-Za-z]+ )??((?:[A-Z]|\d{3} ).*)"),
@@ -171,9 +176,9 @@ SHAPES = [
     _summary(r"^Failed to execute goal (?:\S+ \(\S+\) )?on project \S+ " + _REST),
     Shape(r"^\* What went wrong:$", weight=Weight.SUMMARY, detail=r"\s*> (.*)"),
     _summary(r"^\s*error: (?P<message>subprocess-exited-with-error|metadata-generation-failed)", _IMPORT),
-    Shape(r"^\s*(?:×|✘ \[ERROR\]) (?P<message>(?:No solution|Failed to|Could not).*)", category=_IMPORT),
+    Shape(r"^\s*× (?P<message>(?:No solution|Failed to|Could not).*)", category=_IMPORT),
     Shape(r"^E: " + _REST, category=_IMPORT),
-    # Databases, HTTP clients and shells.
+    # Databases and HTTP clients.
     Shape(r"^ERROR (?P<type>\d{4}) \(\w+\)(?: at line \d+)?: " + _REST, category="database"),
     Shape(r"^(?:psql:\S+ )?(?:ERROR|FATAL|错误):  " + _REST, category="database"),
     Shape(r"^(?P<type>ORA-\d+): " + _REST, category="database"),
@@ -182,12 +187,10 @@ SHAPES = [
         category="database",
     ),
     Shape(r"^curl: \(\d+\) " + _REST, category="network"),
-    Shape(
-        r"^(?:[\w./-]+: )(?:.*: )?(?P<message>(?:command )?not found|command not found: .*|未找到命令"
-        r"|error while loading shared libraries.*|syntax error.*|Syntax error.*|unbound variable)$"
-    ),
     Shape(r"^(?P<message>'.*' (?:is not recognized as an internal|不是内部或外部命令).*)"),
-    # Whatever names a class, or calls itself an error.
+    # Whatever names a class or a code, or calls itself an error.
+    Shape(r"^\s*(?P<type>TS\d{4,5}|E\d{4}|E(?:NO|ACCES|PERM|EXIST|ISDIR|CONN|ADDR|MFILE|RR_)[A-Z_]*): " + _REST),
+    Shape(r"^(?P<type>[A-Z]{1,3}\d{3,4}) (?:\[\*\] )?" + _REST, weight=Weight.MENTION),
     Shape(
         rf"^\s*(?:=> |Uncaught (?:\(in promise\) )?|\[|\S+\.py:\d+: )?(?P<type>{_CLASS}){_THROWN}",
         Role.EXCEPTION,
@@ -198,6 +201,11 @@ SHAPES = [
         r"^[\w./-]+: (?P<message>.*(?:No such file or directory|Permission denied|No space left on device"
         r"|Connection refused|Connection timed out|Is a directory|没有那个文件或目录|权限不够))$"
     ),
+    Shape(
+        r"^(?:[\w./-]+: )(?:.*: )?(?P<message>(?:command )?not found|command not found: .*|未找到命令"
+        r"|error while loading shared libraries.*|syntax error.*|Syntax error.*|unbound variable)$"
+    ),
+    Shape(r"(?:Process (?:completed|finished) with|exited with|Job failed:) (?:exit )?code [1-9]", Role.FAILED),
     Shape(rf"[:\]-] (?P<type>{_CLASS}): {_REST}", Role.EXCEPTION, Weight.MENTION),
 ]
 PATTERNS = PatternTable(shape.pattern for shape in SHAPES)

@@ -6,6 +6,7 @@ from math import comb
 from pathlib import Path
 from typing import Any
 
+from common.errors import Refused
 from common.jsonlines import files_in, read_rows
 from common.redaction import redact
 from lessons.parsing import METHOD_VERSION, Diagnosis, parse
@@ -16,6 +17,8 @@ _MISSES_SHOWN = 30
 def score(path: Path) -> Iterator[str]:
     """A row with no `fault` is a run that passed. The parser sees the output alone, with no exit code."""
     rows = [row for file in files_in(path) for row in read_rows(file, "output")]
+    if not any("fault" in row for row in rows):
+        raise Refused(f"{path}: no row has a `fault`. Give the fault's name, or null for a run that passed.")
     results = [(row, parse(redact(row["output"]))) for row in rows]
     faulty = [(row, found) for row, found in results if row.get("fault")]
     prints = [(str(row["fault"]), found.fingerprint) for row, found in faulty]
