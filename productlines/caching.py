@@ -11,6 +11,7 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from django.apps import apps
+from django.db.models import Q
 
 from common.prepared import Param, Prepared
 from productlines.access import SHARED_ID, Scope
@@ -26,7 +27,7 @@ def _stamp_model() -> Any:
 _STAMPS = Prepared(
     lambda: (
         _stamp_model()
-        .objects.filter(line_id__in=[Param("line"), SHARED_ID], topic=Param("topic"))
+        .objects.filter(Q(line=Param("line")) | Q(line=SHARED_ID), topic=Param("topic"))
         .values_list("line_id", "value")
     )
 )

@@ -64,9 +64,9 @@ def _admin_faults(model_admin: Any) -> Iterator[str]:
             field: Any = get_fields_from_path(model_admin.model, item)[-1]
             if not field.is_relation and not field.choices:
                 yield f"The filter on {item} lists every line's values."
-        elif isinstance(item, tuple | list) and issubclass(item[1], admin.RelatedFieldListFilter):
-            if not issubclass(item[1], ScopedRelatedFilter):
-                yield f"Filter {item[0]} with ScopedRelatedFilter."
+        kind = item[1] if isinstance(item, tuple | list) else object
+        if issubclass(kind, admin.RelatedFieldListFilter) and not issubclass(kind, ScopedRelatedFilter):
+            yield f"Filter {item[0]} with ScopedRelatedFilter."
 
 
 def check_admins(**kwargs: Any) -> list[Error]:
