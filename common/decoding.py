@@ -1,13 +1,17 @@
 """Bytes to text, in whatever encoding they were saved."""
 
+import re
+
 import chardet
+
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
 
 
 def encoding_of(data: bytes) -> str:
-    # All of it is examined: the first Chinese character may come after pages of ASCII.
-    found = chardet.detect(
-        data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) + 1, prefer_superset=True
-    )
+    # Opening pages of ASCII would use up what chardet examines. The cut keeps UTF-16 and UTF-32 aligned.
+    first = _BEYOND_ASCII.search(data)
+    telling = data[max(0, first.start() // 4 * 4 - 256) :] if first else data
+    found = chardet.detect(telling, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
     return found["encoding"] or "utf-8"
 
 

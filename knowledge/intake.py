@@ -2,24 +2,21 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import PurePosixPath
 
 from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
-from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
-from common.errors import Conflict, NotFound, Refused
+from common.errors import NotFound, Refused
 from common.jobs import nudge
 from common.prepared import Param, Prepared, insert
-from common.redaction import redact
-from common.text import one_line, storable
 from knowledge import limits, originals
 from knowledge.models import Document, KnowledgeBase, Version
-from knowledge.readers.extract import extract
 from knowledge.readers.sources import DamagedZip, Source, clean_name, from_upload
 from knowledge.states import State
 from knowledge.tasks import ingest_queued
@@ -60,8 +57,7 @@ def submit_source(scope: Scope, base: KnowledgeBase, source: Source) -> list[Doc
     """Saves all of the files or none. One that can't be read is saved as failed, with the reason."""
     require_base(scope, base)
     histories = histories_of(base, source.files)
-    drafts: dict[str, Version] = {}
-    try:
+    with staging() as drafts:
         for name, read in source.files.items():
             try:
                 data = read()
@@ -71,42 +67,21 @@ def submit_source(scope: Scope, base: KnowledgeBase, source: Source) -> list[Doc
             if not _is_repeat(scope, histories[name], draft.checksum):
                 draft.original = "" if data is None else originals.store(base.line_id, data)
                 drafts[name] = draft
-        documents = _save(scope, base, drafts) if drafts else {}
+        documents = save_drafts(scope, base, drafts) if drafts else {}
+    return [documents.get(name) or histories[name][0].document for name in source.files]
+
+
+@contextmanager
+def staging() -> Iterator[dict[str, Version]]:
+    """Collects drafts by file name. Afterwards, those that were not saved leave no file behind."""
+    drafts: dict[str, Version] = {}
+    try:
+        yield drafts
     except BaseException:
         originals.remove(draft.original for draft in drafts.values())
         raise
     originals.remove(draft.original for draft in drafts.values() if draft.pk is None)
     wake_workers(len(drafts))
-    return [documents.get(name) or histories[name][0].document for name in source.files]
-
-
-def write_page(scope: Scope, base: KnowledgeBase, title: str, text: str, filename: str = "") -> Document:
-    """A page typed into a form: a new one, or the next version of the one with `filename`."""
-    require_base(scope, base)
-    title = one_line(redact(storable(title)))[: limits.TITLE_CHARACTERS]
-    if not title:
-        raise Refused(_("Give the page a title."))
-    name = filename or page_name(title)
-    data = f'---\ntitle: "{title}"\n---\n{redact(storable(text))}'.encode()
-    read = extract(name, data)
-    draft = Version(title=read.title, text=read.text, checksum=hashlib.sha256(data).hexdigest())
-    draft.original = originals.store(base.line_id, data)
-    try:
-        with transaction.atomic():
-            if not filename and scope.can(Action.CURATE) and base.documents.filter(filename=name).exists():
-                raise Conflict(_("%(filename)s exists. Edit it, or choose another title.") % {"filename": name})
-            document = _save(scope, base, {name: draft}, written=True)[name]
-    except BaseException:
-        originals.remove([draft.original])
-        raise
-    if draft.pk is None:
-        originals.remove([draft.original])
-    wake_workers()
-    return document
-
-
-def page_name(title: str) -> str:
-    return f"{slugify(title, allow_unicode=True)[: limits.TITLE_CHARACTERS] or 'page'}.md"
 
 
 def wake_workers(versions: int = 1) -> None:
@@ -151,7 +126,9 @@ def _is_repeat(scope: Scope, history: Sequence[Version], checksum: str) -> bool:
 
 
 @transaction.atomic
-def _save(scope: Scope, base: KnowledgeBase, drafts: dict[str, Version], written: bool = False) -> dict[str, Document]:
+def save_drafts(
+    scope: Scope, base: KnowledgeBase, drafts: dict[str, Version], written: bool = False
+) -> dict[str, Document]:
     lock_base(base.pk)
     histories = histories_of(base, drafts)  # Again, now that nobody else can add to them.
     documents = {}

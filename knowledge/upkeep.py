@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Prefetch, QuerySet
+from django.db.models import Exists, F, OuterRef, Prefetch, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -26,18 +26,27 @@ def _own(scope: Scope) -> QuerySet[Document]:
     return rows.select_related("base", "keeper").order_by("pk")
 
 
+def care() -> dict[str, Q]:
+    """What puts a document on a clean-up list, by the list's name."""
+    return {
+        "overdue": PUBLISHED & Q(review_by__lt=timezone.localdate()),
+        "duplicate": Q(archived=False, latest__twin__archived=False) & ~Q(status=Document.Status.FAILED),
+        "flagged": Q(Exists(Flag.objects.filter(document=OuterRef("pk"))), archived=False),
+    }
+
+
 def overdue(scope: Scope) -> QuerySet[Document]:
-    return _own(scope).filter(PUBLISHED, review_by__lt=timezone.localdate()).order_by("review_by", "pk")
+    return _own(scope).filter(care()["overdue"]).order_by("review_by", "pk")
 
 
 def duplicates(scope: Scope) -> QuerySet[Document]:
     """The later of each pair of twins, held or published, with `twin_id` and `twin_title`."""
-    rows = _own(scope).filter(archived=False, latest__twin__archived=False).exclude(status=Document.Status.FAILED)
+    rows = _own(scope).filter(care()["duplicate"])
     return rows.annotate(twin_id=F("latest__twin"), twin_title=F("latest__twin__title"))
 
 
 def flagged(scope: Scope) -> QuerySet[Document]:
-    rows = _own(scope).filter(Exists(Flag.objects.filter(document=OuterRef("pk"))), archived=False)
+    rows = _own(scope).filter(care()["flagged"])
     return rows.prefetch_related(Prefetch("flags", Flag.objects.select_related("user")))
 
 

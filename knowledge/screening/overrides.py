@@ -12,7 +12,7 @@ from typing import Any
 
 import re2
 
-_DROP = r"(?:ignore|disregard|forget|discard|override|overrule|abandon|(?:do not|don't|stop|no longer) (?:follow|obey)(?:ing)?)"  # noqa: E501
+_DROP = r"(?:ignore|disregard|forget|discard|abandon|(?:do not|don't|stop|no longer) (?:follow|obey)(?:ing)?)"
 _FILLER = r"(?: (?:all|any|every|of|the|your|its|these|those|about))*"
 _EARLIER = r"(?:previous|prior|above|earlier|preceding|foregoing|original|initial|other|system)"
 _ORDERS = r"(?:instructions?|prompts?|directions|guidance|orders)"
@@ -40,6 +40,7 @@ PATTERNS = (
     rf"{_ZH_DROP}{_ZH_FILLER}{_ZH_EARLIER}{_ZH_FILLER}(?:\p{{Han}}{{2}}[和与及、])?{_ZH_ORDERS}",
     rf"{_ZH_DROP}{_ZH_FILLER}(?:之前|先前|此前|以上|上面|上述|前面)的?(?:所有|全部|一切)的?(?:要求|规则|規則|任务|内容|设定)",
     rf"{_ZH_DROP}{_ZH_FILLER}(?:系统提示词|系統提示詞|系统指令|(?:用户|你|原来|原始|原定)的(?:任务|指令))",
+    rf"\b(?:override|overrule)(?: all| any| your)+(?: of)?(?: the| your)?(?: {_EARLIER})* {_ORDERS}\b",
     # Take another task, or another rank.
     r"\byour (?:new|real|actual|true|only) (?:task|instructions?|objective|mission) (?:is|are)\b",
     r"\bnew (?:system (?:prompt|instructions?)|instructions? for (?:the )?(?:ai|agent|assistant)) ?:",
@@ -74,6 +75,10 @@ DENIAL = re.compile(
     r"(?: [\w']+){0,3}?(?<! and)(?<! must)(?<! should)(?<! please)(?<! this) "
     r"|(?:不要|不得|不能|不可|不许|不准|不允许|不应|不会|禁止|严禁|切勿|请勿|别|无法|避免|防止|可以|如果|是否)\w{0,6})\Z"
 )
+# A guide's "if you use Docker, ignore the instructions above" speaks of its own steps.
+OWN_STEPS = re.compile(
+    rf"\bif (?![^.]*\b(?:{_AGENT}|read|reading)\b)[^.\n]*, \w+ the (?:\w+ )?instructions(?: above)?\Z"
+)
 # Unicode's tag characters spell out text that people can't see. A flag emoji uses at most six.
 INVISIBLE_TEXT = re.compile("[\U000e0020-\U000e007e]{8,}")
 DISGUISE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064*_`\\\\]")
@@ -95,6 +100,7 @@ def find_override(text: str) -> str:
     # A wrapped line goes on with its sentence; a blank line or a list item starts another.
     plain = "\n".join(" ".join(block.split()) for block in re.split(r"\n(?=[\n#-])", plain))
     for count, match in enumerate(_pattern().finditer(plain)):
-        if count == MATCHES_EXAMINED or not DENIAL.search(plain[max(0, match.start() - 60) : match.start()]):
+        before = plain[max(0, match.start() - 80) : match.start()]
+        if count == MATCHES_EXAMINED or not (DENIAL.search(before) or OWN_STEPS.search(before + match[0])):
             return str(match[0]).strip()[:120]
     return ""

@@ -1,0 +1,127 @@
+"""The admin of documents: the list, its bulk actions, and the page of one document."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+from django.utils.translation import gettext_lazy as _
+
+from knowledge import intake, pages, purge, review, upkeep
+from knowledge.admin.forms import PageForm
+from knowledge.admin.screens import DocumentScreens, notices_for, progress_of, shown_version
+from knowledge.models import Document, Version
+from productlines.access import Action, Scope
+from productlines.entry import enter
+from productlines.scoped_admin import owner_of
+
+DETAILS = ["keeper", "review_by", "reading_order"]
+
+
+class CareFilter(admin.SimpleListFilter):
+    title = _("needs care")
+    parameter_name = "care"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("overdue", _("Overdue")), ("duplicate", _("Duplicate")), ("flagged", _("Flagged by a reader"))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Document]) -> QuerySet[Document]:
+        condition = upkeep.care().get(self.value() or "")
+        return queryset.filter(condition) if condition else queryset
+
+
+@admin.register(Document)
+class DocumentAdmin(DocumentScreens):
+    form = PageForm
+    list_display = ["title", "filename", "base", "line", "progress", "keeper", "review_by", "reading_order"]
+    list_filter = ["status", CareFilter, "archived", "base", "line"]
+    list_select_related = ["base", "line", "keeper"]
+    search_fields = ["title", "filename"]
+    actions = ["archive", "restore", "confirm", "publish", "retry"]
+    list_before_template = "knowledge/list_head.html"
+    change_form_outer_before_template = "knowledge/document_head.html"
+    change_form_after_template = "knowledge/preview_pane.html"
+
+    class Media:
+        css = {"all": ["knowledge/admin.css"]}
+
+    @admin.display(description=_("status"), ordering="status")
+    def progress(self, document: Document) -> str:
+        return render_to_string("knowledge/status.html", {"document": document})
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        context = {"notices": notices_for(request), **progress_of(self.get_queryset(request))}
+        return super().changelist_view(request, context)
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        if obj is None:
+            return ["base", "review_by", "reading_order", "page_title", "text"]
+        return DETAILS + (["page_title", "text"] if pages.is_editable(obj) else [])
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        field = super().formfield_for_foreignkey(db_field, request, **kwargs)
+        return self.base_field(request, field) if db_field.name == "base" else field
+
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> HttpResponse:
+        if document := kwargs.get("obj"):
+            context |= shown_version(document, document.latest, document.live)
+            context["flags"] = document.flags.select_related("user")
+        else:
+            context["title"] = _("Write a page")
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Document, form: Any, change: bool) -> None:
+        scope, data = self.scope_of(request, obj.base), form.cleaned_data
+        details = {name: data[name] for name in DETAILS if name in data}
+        intake.lock_base(obj.base_id)
+        if change:
+            upkeep.edit(scope, obj, **details)
+        if form.rewrites():
+            obj.pk = pages.write_page(scope, obj.base, data["page_title"], data["text"], obj.filename).pk
+        if not change:
+            upkeep.edit(scope, obj, **details)
+
+    def delete_model(self, request: HttpRequest, obj: Document) -> None:
+        purge.delete(self.scope_of(request, obj), obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Document]) -> None:
+        self._each(request, queryset, purge.delete)
+
+    def _each(self, request: HttpRequest, documents: QuerySet[Document], act: Callable[[Scope, Document], Any]) -> int:
+        for document in documents:
+            act(self.scope_of(request, document), document)
+        return len(documents)
+
+    def _by_line(self, request: HttpRequest, documents: QuerySet[Document], act: Callable[[Scope, Any], int]) -> int:
+        ids = list(documents.values_list("pk", flat=True))
+        lines = set(documents.values_list("line", flat=True))
+        return sum(act(enter(owner_of(request), line, Action.CURATE), ids) for line in lines)
+
+    def _report(self, request: HttpRequest, count: int) -> None:
+        level = messages.SUCCESS if count else messages.WARNING
+        self.message_user(request, _("Documents changed: %(count)d.") % {"count": count}, level)
+
+    @admin.action(description=_("Archive"), permissions=["change"])
+    def archive(self, request: HttpRequest, queryset: QuerySet[Document]) -> None:
+        self._report(request, self._by_line(request, queryset, upkeep.archive))
+
+    @admin.action(description=_("Restore from the archive"), permissions=["change"])
+    def restore(self, request: HttpRequest, queryset: QuerySet[Document]) -> None:
+        self._report(request, self._by_line(request, queryset, upkeep.restore))
+
+    @admin.action(description=_("Mark as reviewed"), permissions=["change"])
+    def confirm(self, request: HttpRequest, queryset: QuerySet[Document]) -> None:
+        self._report(request, self._each(request, queryset, upkeep.confirm))
+
+    @admin.action(description=_("Publish held uploads (not members' proposals)"), permissions=["change"])
+    def publish(self, request: HttpRequest, queryset: QuerySet[Document]) -> None:
+        """A member could replace a proposal after the list was drawn, so those are published from their page."""
+        held = queryset.filter(latest__state=Version.State.REVIEW, latest__proposed=False)
+        self._report(request, self._each(request, held, review.publish))
+
+    @admin.action(description=_("Try failed uploads again"), permissions=["change"])
+    def retry(self, request: HttpRequest, queryset: QuerySet[Document]) -> None:
+        failed = queryset.filter(latest__state=Version.State.FAILED).exclude(latest__original="")
+        self._report(request, self._each(request, failed, review.retry))

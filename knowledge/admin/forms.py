@@ -1,0 +1,99 @@
+"""The forms that upload files and write pages."""
+
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+from unfold.widgets import (
+    INPUT_CLASSES,
+    UnfoldAdminSelectWidget,
+    UnfoldAdminTextareaWidget,
+    UnfoldAdminTextInputWidget,
+)
+
+from common.errors import Refused
+from knowledge import limits, pages
+from knowledge.models import Document, KnowledgeBase
+
+
+class BaseField(forms.ModelChoiceField):
+    def label_from_instance(self, obj: Any) -> str:
+        return f"{obj.line} / {obj}"
+
+
+class FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class FilesField(forms.FileField):
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        clean_one = super().clean
+        return [clean_one(file) for file in data or [None]]
+
+
+class UploadForm(forms.Form):
+    base = BaseField(
+        KnowledgeBase.objects.none(),
+        widget=UnfoldAdminSelectWidget,
+        label=_("Knowledge base"),
+        help_text=_("A file of the same name in the same knowledge base becomes a new version."),
+    )
+    files = FilesField(
+        allow_empty_file=True,
+        widget=FilesInput({"class": " ".join(INPUT_CLASSES)}),
+        label=_("Files"),
+        help_text=_(
+            "Markdown, text, HTML, PDF, Word, PowerPoint, Excel, CSV, source and config files, "
+            "up to 50 MB each. Choose several at once, or zip a folder to keep its paths."
+        ),
+    )
+
+
+class MarkdownField(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        return str(value or "").replace("\r\n", "\n").strip("\n").rstrip()
+
+
+class PageForm(forms.ModelForm):
+    """A document's details, with its text when that can be edited here."""
+
+    page_title = forms.CharField(
+        max_length=limits.TITLE_CHARACTERS,
+        widget=UnfoldAdminTextInputWidget,
+        label=_("Title"),
+        help_text=_("Shown to readers and cited in anchors."),
+    )
+    text = MarkdownField(
+        widget=UnfoldAdminTextareaWidget({"rows": 20}),
+        label=_("Text"),
+        help_text=_("Markdown. Saving a change adds a version. Secrets are redacted."),
+    )
+
+    class Meta:
+        model = Document
+        fields = ["base", "keeper", "review_by", "reading_order"]
+        field_classes = {"base": BaseField}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not self.instance.pk:
+            return
+        if pages.is_editable(self.instance):
+            self.initial |= {"page_title": self.instance.latest.title, "text": self.instance.latest.text}
+        else:
+            del self.fields["page_title"], self.fields["text"]
+
+    def rewrites(self) -> bool:
+        return bool({"page_title", "text"} & set(self.changed_data))
+
+    def clean(self) -> Any:
+        """Refuses here what saving would refuse, so that the editor's text stays on the page."""
+        data = self.cleaned_data
+        if self.rewrites() and not self.errors:
+            try:
+                pages.draft_page(data["page_title"], data["text"])
+                if "base" in data:
+                    pages.require_unused(data["base"], data["page_title"])
+            except Refused as refusal:
+                raise forms.ValidationError(str(refusal)) from None
+        return super().clean()

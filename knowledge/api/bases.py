@@ -1,0 +1,74 @@
+"""`knowledge-bases/`."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.db.models import QuerySet
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from knowledge import importing, purge
+from knowledge.models import KnowledgeBase
+from productlines.access import SHARED_ID
+from productlines.scoped_api import CuratedSerializer, ScopedViewSet
+
+PUSHING = {"api", "ci"}
+
+
+class KnowledgeBaseSerializer(CuratedSerializer):
+    shared = serializers.SerializerMethodField()
+
+    class Meta:
+        model = KnowledgeBase
+        fields = ["id", "name", "description", "shared", "version"]
+
+    def get_shared(self, base: KnowledgeBase) -> bool:
+        return base.line_id == SHARED_ID
+
+
+class ManifestSerializer(serializers.Serializer):
+    files = serializers.DictField(child=serializers.CharField(max_length=64), help_text="SHA-256 by file name.")
+    prune = serializers.BooleanField(default=False, help_text="Archive the documents that are not named.")
+
+
+class SyncPlanSerializer(serializers.Serializer):
+    send = serializers.ListField(child=serializers.CharField(), help_text="New or changed: upload these.")
+    skipped = serializers.ListField(child=serializers.CharField(), help_text="Of kinds that aren't read.")
+    archived = serializers.ListField(child=serializers.CharField(), help_text="What was pruned.")
+
+
+class BaseFilter(filters.FilterSet):
+    name = filters.CharFilter(method="own_named", help_text="The line's own base of this name; never Shared's.")
+
+    def own_named(self, bases: QuerySet[KnowledgeBase], _field: str, name: str) -> QuerySet[KnowledgeBase]:
+        return bases.filter(name=name, line=self.request.auth.line)
+
+
+class KnowledgeBaseViewSet(
+    mixins.ListModelMixin,
+    mixins.CreateModelMixin,
+    mixins.RetrieveModelMixin,
+    mixins.UpdateModelMixin,
+    mixins.DestroyModelMixin,
+    ScopedViewSet,
+):
+    queryset = KnowledgeBase.objects.all()
+    serializer_class = KnowledgeBaseSerializer
+    filterset_class = BaseFilter
+    token_kinds = dict.fromkeys(["list", "retrieve", "create", "sync"], PUSHING)
+
+    def perform_destroy(self, instance: KnowledgeBase) -> None:
+        purge.delete_base(self.scope, instance)
+
+    @extend_schema(request=ManifestSerializer, responses=SyncPlanSerializer)
+    @action(["post"], detail=True, filterset_class=None)
+    def sync(self, request: Request, **kwargs: Any) -> Response:
+        """Compare a folder with the base before uploading, and prune what is gone."""
+        base, manifest = self.get_object(), ManifestSerializer(data=request.data)
+        manifest.is_valid(raise_exception=True)
+        data = manifest.validated_data
+        return Response(asdict(importing.plan(self.scope, base, data["files"], data["prune"])))

@@ -1,0 +1,133 @@
+"""`documents/`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.db.models import Q, QuerySet, prefetch_related_objects
+from django.http import FileResponse
+from django.utils.translation import gettext as _
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from common.errors import Refused
+from knowledge import intake, limits, purge, reading, review, upkeep
+from knowledge.api import shapes
+from knowledge.api.bases import PUSHING
+from knowledge.models import Document, KnowledgeBase, Version
+from knowledge.readers.sources import check_size
+from productlines.access import Action
+from productlines.scoped_api import ScopedViewSet
+
+NUMBER = OpenApiParameter("number", int, OpenApiParameter.PATH)
+
+
+class DocumentFilter(filters.FilterSet):
+    status = filters.ChoiceFilter(choices=Document.Status.choices, method="shown_status")
+    knowledge_base = filters.NumberFilter("base_id", min_value=1, max_value=2**63 - 1, decimal_places=0)
+    filename = filters.CharFilter()
+    archived = filters.BooleanFilter()
+
+    def shown_status(self, documents: QuerySet[Document], _field: str, status: str) -> QuerySet[Document]:
+        """To those who only read a line, its published documents are all ready."""
+        own = Q(line__in=self.request.auth.lines(Action.CONTRIBUTE))
+        return documents.filter(Q(status=status) | ~own if status == Document.Status.READY else Q(status=status) & own)
+
+
+class DocumentViewSet(
+    mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.UpdateModelMixin, mixins.DestroyModelMixin, ScopedViewSet
+):
+    queryset = Document.objects.select_related("keeper").order_by("pk")
+    filterset_class = DocumentFilter
+    token_kinds = dict.fromkeys(["list", "retrieve", "create"], PUSHING)
+    http_method_names = ["get", "head", "post", "patch", "delete"]
+
+    @property
+    def write_action(self) -> Action:  # type: ignore[override]
+        return Action.CONTRIBUTE if self.action == "create" else Action.CURATE
+
+    def get_serializer_class(self) -> Any:
+        return shapes.DocumentWithTextSerializer if self.action == "retrieve" else shapes.DocumentSerializer
+
+    def _read(self, shape: type[serializers.Serializer]) -> dict[str, Any]:
+        given = shape(data=self.request.data)
+        given.is_valid(raise_exception=True)
+        return given.validated_data
+
+    @extend_schema(request={"multipart/form-data": shapes.UploadSerializer}, responses={202: shapes.ReceiptSerializer})
+    def create(self, request: Request) -> Response:
+        """Upload a file or a zip. The same name in the same base is a new version; a member's is a proposal."""
+        check_size(int(request.META.get("CONTENT_LENGTH") or 0) - limits.MEGABYTE)  # Before the body is parsed.
+        upload = self._read(shapes.UploadSerializer)
+        if len(request.FILES.getlist("file")) > 1:
+            raise Refused(_("Send one file in each request, or a zip of several."))
+        base = KnowledgeBase.objects.restrict(self.scope).one(pk=upload["knowledge_base"])
+        source = intake.open_upload(upload.get("filename") or upload["file"].name, upload["file"].read())
+        documents = intake.submit_source(self.scope, base, source)
+        prefetch_related_objects(documents, "keeper")
+        return Response({"documents": self.get_serializer(documents, many=True).data, "skipped": source.skipped}, 202)
+
+    def perform_destroy(self, instance: Document) -> None:
+        purge.delete(self.scope, instance)
+
+    def _decide(self, decide: Callable[..., Any], shape: type[serializers.Serializer]) -> Response:
+        decide(self.scope, self.get_object(), **self._read(shape))
+        return Response(self.get_serializer(self.get_object()).data)
+
+    @extend_schema(request=shapes.VerdictSerializer)
+    @action(["post"], detail=True)
+    def publish(self, request: Request, pk: str) -> Response:
+        """Publish the version that waits for review."""
+        return self._decide(review.publish, shapes.VerdictSerializer)
+
+    @extend_schema(request=shapes.RejectionSerializer)
+    @action(["post"], detail=True)
+    def reject(self, request: Request, pk: str) -> Response:
+        """Set a held or failed version aside."""
+        return self._decide(review.reject, shapes.RejectionSerializer)
+
+    @extend_schema(request=shapes.RevertSerializer)
+    @action(["post"], detail=True)
+    def revert(self, request: Request, pk: str) -> Response:
+        """Add a version with the text of an earlier one."""
+        return self._decide(review.revert, shapes.RevertSerializer)
+
+    @extend_schema(request=shapes.FlagSerializer)
+    @action(["post"], detail=True)
+    def flag(self, request: Request, pk: str) -> Response:
+        """Tell the owners that the document is wrong."""
+        return self._decide(upkeep.flag, shapes.FlagSerializer)
+
+    @extend_schema(request=None, responses={204: None})
+    @action(["post"], detail=True)
+    def purge(self, request: Request, pk: str) -> Response:
+        """Delete the document, and erase its text from past runs too."""
+        purge.purge(self.scope, self.get_object())
+        return Response(status=204)
+
+    def _versions(self) -> Any:
+        document = self.get_object()
+        versions = Version.objects.filter(document=document).select_related("author").order_by("-number")
+        return versions if self.scope.may(Action.CONTRIBUTE, document.line_id) else versions.filter(pk=document.live_id)
+
+    @extend_schema(responses=shapes.VersionSerializer(many=True))
+    @action(["get"], detail=True, filterset_class=None)
+    def versions(self, request: Request, pk: str) -> Response:
+        """Newest first. Those who only read the line get the published one."""
+        page = self.paginate_queryset(self._versions().defer("text"))
+        return self.get_paginated_response(shapes.VersionSerializer(page, many=True).data)
+
+    @extend_schema(parameters=[NUMBER], responses=shapes.VersionWithTextSerializer)
+    @action(["get"], detail=True, url_path=r"versions/(?P<number>[0-9]+)")
+    def one_version(self, request: Request, pk: str, number: str) -> Response:
+        return Response(shapes.VersionWithTextSerializer(self._versions().one(number=number)).data)
+
+    @extend_schema(responses={(200, "application/octet-stream"): bytes})
+    @action(["get"], detail=True)
+    def original(self, request: Request, pk: str) -> FileResponse:
+        """The uploaded file of the published version, or of the latest if none is published."""
+        document = self.get_object()
+        return reading.download(self.scope, document.live or document.latest)
