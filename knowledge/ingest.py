@@ -8,6 +8,7 @@ from django.db.models import F
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from common import embedder
 from common.errors import Refused, Unavailable
 from common.prepared import Param, Prepared
 from knowledge import limits, originals, states
@@ -30,6 +31,8 @@ _turn = {"line": 0}
 
 def work_once() -> bool:
     """Take one version through, and say whether there was one."""
+    if states.any_queued():
+        embedder.wait()  # Before the claim, so that no lease runs out while the model loads.
     version = states.claim(_turn["line"])
     if version is None:
         return False
@@ -91,7 +94,7 @@ def sweep() -> bool:
                 "again. If other files fail too, ask the administrator to check the server's disk and log."
             )
             states.release(version, State.FAILED, reason % {"tries": version.tries})
-    return Version.objects.filter(state=State.QUEUED).exists()
+    return states.any_queued()
 
 
 def requeue_all() -> int:

@@ -74,6 +74,10 @@ _GO_LIVE = Prepared(
 )
 
 
+def any_queued() -> bool:
+    return bool(_NEXT.rows(line=0))
+
+
 def claim(after_line: int = 0) -> Version | None:
     """The oldest queued version of the next line round from `after_line`, so that lines take turns."""
     while found := _NEXT.rows(line=after_line) or _NEXT.rows(line=0):

@@ -21,14 +21,13 @@ from common.redaction import redact
 from common.text import clip
 from knowledge import intake, pages, purge, reading, review, upkeep
 from knowledge.admin.forms import UploadForm
-from knowledge.models import Document, KnowledgeBase, Version
+from knowledge.models import UNDER_WAY, Document, KnowledgeBase, Version
 from knowledge.readers.sources import check_size
 from productlines.access import Action
 from productlines.entry import enter
 from productlines.models import ProductLine
 from productlines.scoped_admin import CuratedAdmin, choices_for, owner_of
 
-UNDER_WAY = [Document.Status.QUEUED, Document.Status.PROCESSING]
 DIFF_LINES = 5_000
 # A superuser owns every line, and reading each one's health would slow the list.
 LINES_NOTICED = 5

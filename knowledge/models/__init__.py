@@ -1,7 +1,18 @@
 """Line > knowledge base > document > version > chunk."""
 
 from knowledge.models.chunks import Chunk, Indexed, Vocabulary
-from knowledge.models.documents import PUBLISHED, Document, Flag, KnowledgeBase
+from knowledge.models.documents import PUBLISHED, UNDER_WAY, Document, Flag, KnowledgeBase
 from knowledge.models.versions import Mark, Version
 
-__all__ = ["PUBLISHED", "Chunk", "Document", "Flag", "Indexed", "KnowledgeBase", "Mark", "Version", "Vocabulary"]
+__all__ = [
+    "PUBLISHED",
+    "UNDER_WAY",
+    "Chunk",
+    "Document",
+    "Flag",
+    "Indexed",
+    "KnowledgeBase",
+    "Mark",
+    "Version",
+    "Vocabulary",
+]

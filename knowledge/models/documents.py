@@ -13,6 +13,7 @@ from productlines.access import Action, Actor
 from productlines.scoping import CuratedModel, LineModel, ScopedModel, ScopedQuerySet
 
 PUBLISHED = models.Q(live__isnull=False, archived=False)
+UNDER_WAY = ("queued", "processing")
 REVIEW_PERIOD = timedelta(days=365)
 
 
