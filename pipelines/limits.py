@@ -13,6 +13,9 @@ EXAMPLE_LENGTH = 300
 
 FILE_BYTES = 1_000_000
 PIPELINES_PER_FILE = 100
+# An import holds the database's write lock, so it must be short.
+STAGES_PER_FILE = 300
+DIFF_SIZE = 300_000
 YAML_DEPTH = 8
 # A file's size with its aliases written out, where each node counts as this many characters more.
 EXPANDED_SIZE = 2_000_000

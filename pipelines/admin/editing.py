@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.core.exceptions import ValidationError
 from django.forms.models import BaseInlineFormSet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
@@ -59,10 +58,7 @@ class PartsFormSet(BaseInlineFormSet):
     def clean(self) -> None:
         if any(self.errors) or self.instance.line_id is None:
             return
-        kept = [form for form in self.forms if form.cleaned_data and not form.cleaned_data.get("DELETE")]
-        if any(form.instance.stage.line_id not in (self.instance.line_id, SHARED_ID) for form in kept):
-            raise ValidationError(_("Choose stages of this line or of Shared."))
-        self.hand_over(kept)
+        self.hand_over([form for form in self.forms if form.cleaned_data and not form.cleaned_data.get("DELETE")])
 
     def hand_over(self, kept: list[Any]) -> None:
         raise NotImplementedError

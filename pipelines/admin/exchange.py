@@ -68,7 +68,7 @@ def _import_as_previewed(scope: Scope, text: str, previewed: str) -> Outcome:
 
 
 def _digest(scope: Scope, outcome: Outcome) -> str:
-    return sha256(f"{scope.line.slug} {outcome.diff}".encode()).hexdigest()
+    return sha256(f"{scope.line.slug} {outcome.created} {outcome.updated} {outcome.diff}".encode()).hexdigest()
 
 
 def export_line(request: HttpRequest, slug: str) -> HttpResponse:

@@ -35,19 +35,18 @@ def export_pipelines(scope: Scope, intent: str = "") -> str:
     scope.require(Action.READ)
     found = layouts(scope.line.pk)
     if not intent:
-        return dump(found.values(), scope.line.language)
+        return dump(as_document(layout, scope.line.language) for layout in found.values())
     if as_intent(intent) not in found:
         message = _("This line has no pipeline “%(name)s”. It has %(intents)s.")
         raise NotFound(message % {"name": clip(intent, limits.KEY_LENGTH), "intents": ", ".join(found)})
-    return dump([found[as_intent(intent)]], scope.line.language)
+    return dump([as_document(found[as_intent(intent)], scope.line.language)])
 
 
-def dump(chosen: Iterable[Layout], language: str) -> str:
-    documents = [_pipeline(layout, language) for layout in chosen]
+def dump(documents: Iterable[dict[str, Any]]) -> str:
     return yaml.dump_all(documents, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=100)
 
 
-def _pipeline(layout: Layout, language: str) -> dict[str, Any]:
+def as_document(layout: Layout, language: str) -> dict[str, Any]:
     pipeline = layout.pipeline
     document = {
         "intent": pipeline.intent,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from difflib import unified_diff
-from typing import IO
+from typing import IO, Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -12,7 +12,7 @@ from common.errors import TooLarge
 from pipelines import limits
 from pipelines.curation import lock_line
 from pipelines.effective import layouts
-from pipelines.exchange.exporter import dump
+from pipelines.exchange.exporter import as_document, dump
 from pipelines.exchange.reader import read_drafts
 from pipelines.exchange.saving import save_drafts
 from pipelines.models.fields import as_intent
@@ -39,6 +39,8 @@ class Outcome:
 
     def summary(self) -> str:
         groups = {_("New: %s."): self.created, _("Changed: %s."): self.updated, _("Unchanged: %s."): self.unchanged}
+        if self.dry_run:
+            groups[_("Too much to show: %s.")] = [it for it in self.created + self.updated if it not in self.exports]
         sentences = [sentence % ", ".join(intents) for sentence, intents in groups.items() if intents]
         return " ".join(sentences + [_("This was a dry run, so nothing was saved.")] * self.dry_run)
 
@@ -54,19 +56,24 @@ def import_pipelines(scope: Scope, text: str, *, dry_run: bool = False) -> Outco
     drafts = read_drafts(text, scope.line.language)
     with transaction.atomic():
         lock_line(scope)
-        before = _exports(scope)
+        before = _documents(scope)
         save_drafts(scope, drafts, _("Imported from YAML"))
-        after = _exports(scope)
+        after = _documents(scope)
         transaction.set_rollback(dry_run)
     changed = [intent for intent in after if after[intent] != before.get(intent)]
+    exports, room = {}, limits.DIFF_SIZE
+    for intent in changed:
+        if room > 0:
+            exports[intent] = dump([before[intent]] if intent in before else []), dump([after[intent]])
+            room -= sum(map(len, exports[intent]))
     return Outcome(
         created=[intent for intent in changed if intent not in before],
         updated=[intent for intent in changed if intent in before],
         unchanged=[intent for draft in drafts if (intent := as_intent(draft.intent.text)) not in changed],
-        exports={intent: (before.get(intent, ""), after[intent]) for intent in changed},
+        exports=exports,
         dry_run=dry_run,
     )
 
 
-def _exports(scope: Scope) -> dict[str, str]:
-    return {intent: dump([layout], scope.line.language) for intent, layout in layouts(scope.line.pk).items()}
+def _documents(scope: Scope) -> dict[str, dict[str, Any]]:
+    return {intent: as_document(layout, scope.line.language) for intent, layout in layouts(scope.line.pk).items()}

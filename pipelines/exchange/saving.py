@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
+from pipelines import limits
 from pipelines.curation import save_checked
 from pipelines.effective import Layout, Slot, layouts
 from pipelines.exchange.reader import Name, PipelineDraft, StageDraft, refusal
@@ -50,6 +51,8 @@ class _Saver:
         if not draft.values:
             return
         key, values = draft.key.text.lower(), draft.values
+        if len(self.claimed | {key}) > limits.STAGES_PER_FILE:
+            raise refusal(draft.key.at, _("A file may write out at most %d stages.") % limits.STAGES_PER_FILE)
         candidates = [stage for name in (key, SHARED_PREFIX + key) if (stage := self.library.get(name))]
         with _refusing_at(draft.key):
             if same := next((stage for stage in candidates if self._agrees(stage, values)), None):

@@ -62,7 +62,7 @@ def test_a_new_pipeline_needs_stages_of_its_own_line(browser, line, other_line, 
 
     assert "at least one stage" in add().text
     assert "listed twice" in add("fix", "fix").text
-    assert "this line or of Shared" in add("fix-too").text
+    assert "this product line or to Shared" in add("fix-too").text
     assert add("fix", "verify").status_code == 302
     assert keys("A") == ["fix", "verify"]
 

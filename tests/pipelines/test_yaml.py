@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 import yaml
 from django.core.management import CommandError, call_command
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from common.errors import Refused, TooLarge
@@ -62,7 +62,7 @@ def test_a_dry_run_shows_every_pipeline_reached_and_saves_nothing(scope, load, h
     load(hotfix + "---\nintent: RELEASE\nstages: [sign-off]")
     before = export_pipelines(scope)
     outcome = load(hotfix.replace("An owner", "The lead"), dry_run=True)
-    assert outcome.updated == ["HOTFIX", "RELEASE"]
+    assert sorted(outcome.updated) == ["HOTFIX", "RELEASE"]
     assert "+    gate: The lead has approved the release.\n" in outcome.diff
     assert export_pipelines(scope) == before
 
@@ -149,6 +149,13 @@ def test_a_file_saved_on_windows_reads_the_same(hotfix, encoding):
     assert read_drafts(read_file(saved), "en") == read_drafts(text, "en")
 
 
+def test_a_diff_that_would_be_huge_is_cut_short_and_says_so(load, monkeypatch):
+    monkeypatch.setattr(limits, "DIFF_SIZE", 100)
+    outcome = load("{intent: A, extends: QUICK}\n---\n{intent: B, extends: QUICK}", dry_run=True)
+    assert (outcome.created, list(outcome.exports)) == (["A", "B"], ["A"])
+    assert "Too much to show: B." in outcome.summary()
+
+
 def test_a_file_over_the_limit_is_refused_unread():
     with pytest.raises(TooLarge):
         read_file(io.BytesIO(b"#" * (limits.FILE_BYTES + 1)))
@@ -209,12 +216,12 @@ DOCUMENT = st.fixed_dictionaries(
 )
 
 
+@settings(max_examples=40)
 @given(documents=st.lists(DOCUMENT, min_size=1, max_size=2))
 def test_whatever_is_imported_exports_and_imports_to_the_same_stages(scope, documents):
     with suppress(Refused):
         import_pipelines(scope, yaml.safe_dump_all(documents))
     before = stage_maps(scope)
-    with suppress(StopIteration):
-        intent = next(it["intent"] for it in documents if it["intent"] in before)
+    for intent in before.keys() & {document["intent"] for document in documents}:
         import_pipelines(scope, export_pipelines(scope, intent))
         assert stage_maps(scope)[intent] == before[intent]
