@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from math import hypot, sqrt
 from statistics import NormalDist
+from typing import ClassVar
 
 from django.db import models
 from django.db.models import Count, Max, Min, Q
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from lessons.models import Use
 from lessons.models.uses import Via
 from productlines.access import Scope
 
-# With fewer runs on either side, the interval is too wide to say anything but the extreme.
-MIN_RUNS = 20
 _Z = NormalDist().inv_cdf(0.975)
 
 
@@ -47,6 +47,12 @@ class Group:
 class Comparison:
     given: Group = Group()
     held_back: Group = Group()
+    # With fewer runs on either side, the interval is too wide to say anything but the extreme.
+    min_runs: ClassVar[int] = 20
+
+    @property
+    def sides(self) -> list[tuple[str, Group]]:
+        return [(gettext("With the rule"), self.given), (gettext("Without the rule"), self.held_back)]
 
     @property
     def difference(self) -> float:
@@ -62,8 +68,13 @@ class Comparison:
         return self.difference - below, self.difference + above
 
     @property
+    def points(self) -> list[str]:
+        """The difference and the ends of its interval, in percentage points."""
+        return [f"{share * 100:+z.1f}" for share in (self.difference, *self.interval)]
+
+    @property
     def verdict(self) -> Verdict:
-        if min(self.given.runs, self.held_back.runs) < MIN_RUNS:
+        if min(self.given.runs, self.held_back.runs) < self.min_runs:
             return Verdict.TOO_FEW
         low, high = self.interval
         return Verdict.HELPS if high < 0 else Verdict.HURTS if low > 0 else Verdict.UNCLEAR
