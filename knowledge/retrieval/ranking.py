@@ -23,9 +23,9 @@ logger = logging.getLogger(__name__)
 CHUNK_HITS, DOCUMENT_HITS, VECTOR_HITS = 48, 24, 16
 MOST_TERMS = 48
 # Chance matches grow with the corpus, and English words match by chance more often than bigrams do.
-NEEDED, NEEDED_FOR_LATIN, GROWTH_PER_DECADE = 4.0, 1.7, 0.25
-# A part of a long task stands for the whole only when it matches this much better.
-PART_MARGIN = 0.1
+NEEDED, NEEDED_FOR_LATIN, GROWTH_PER_DECADE = 4.0, 1.7, 0.28
+# A part of a long task stands for the whole only when its keywords alone score this much.
+PART_SCORE = 0.5
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def calibration() -> Calibration:
 
 def rank(index: Index, corpus: Corpus, task: str, terms: list[str] | None = None) -> Ranking:
     """`terms` replaces the task's own."""
-    ways = [_weigh(corpus, text, terms or query_terms(text)[:MOST_TERMS]) for text in readings(task)]
+    ways = [_weigh(corpus, text, terms or query_terms(text)[:MOST_TERMS], doubt) for text, doubt in readings(task).items()]
     reading, chunks, documents = _match_keywords(index, corpus, ways)
     evidence = {hit.id: hit.score for hit in chunks}
     hits = {hit.id: hit for hit in chunks}
@@ -96,7 +96,7 @@ def rank(index: Index, corpus: Corpus, task: str, terms: list[str] | None = None
     return Ranking(sorted(candidates, reverse=True), reading.terms, reading.rare, keywords_only)
 
 
-def _weigh(corpus: Corpus, text: str, terms: list[str]) -> _Reading:
+def _weigh(corpus: Corpus, text: str, terms: list[str], doubt: float) -> _Reading:
     foreign = embedder.foreign_share(text) >= embedder.FOREIGN
     in_language = min(1.0, 3 * (corpus.foreign_share if foreign else 1 - corpus.foreign_share))
     hashes = np.array([hashed(term) for term in terms], np.uint32)
@@ -123,7 +123,7 @@ def _weigh(corpus: Corpus, text: str, terms: list[str]) -> _Reading:
     across = (1 - in_language) * (own / len(terms) if terms else 1)
     size = math.log10(min(corpus.chunks + 20, 2000) / 1000)
     english = (latin / len(terms) if terms else 1) * (1 - across)
-    needed = (NEEDED + NEEDED_FOR_LATIN * english) * (1 + GROWTH_PER_DECADE * size)
+    needed = doubt * (NEEDED + NEEDED_FOR_LATIN * english) * (1 + GROWTH_PER_DECADE * size)
     return _Reading(text, terms, Sparse(list(vector), list(vector.values())), needed, across, rare)
 
 
@@ -147,8 +147,8 @@ def _match_keywords(index: Index, corpus: Corpus, ways: list[_Reading]) -> tuple
     for way in matchable:
         chunks, documents = next(answers), {hit.payload["document"]: hit.score for hit in next(answers)}
         top = max((hit.score + documents.get(hit.payload["document"], 0.0) for hit in chunks), default=0.0)
-        score = top / way.needed - (0 if way is ways[0] else PART_MARGIN)
-        if score > most:
+        score = top / way.needed
+        if way is ways[0] or score > max(most, PART_SCORE):
             best, most = (way, chunks, documents), score
     return best
 

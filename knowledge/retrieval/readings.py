@@ -8,6 +8,8 @@ import re
 # A task's subject is near one of its ends, so a huge one costs no more than this.
 END_CHARACTERS = 3000
 SENTENCES = 4
+# Each further reading is another chance of a false match, and error messages are alike everywhere.
+SENTENCE_DOUBT, ERROR_DOUBT = 1.05, 1.35
 
 _PASTED = re.compile(
     r"^(?:\t|  +(?![ *+-]|\d+\. ))"  # indented, and no item of a list
@@ -19,8 +21,11 @@ _ERROR = re.compile(r"(?:Error|Exception|\berror|\bpanic)\b[^:]{0,12}: |\bERROR\
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|[。！？\n]")
 
 
-def readings(task: str) -> list[str]:
-    """What the person wrote, then its first and last sentences and the first and last error messages."""
+def readings(task: str) -> dict[str, float]:
+    """What the person wrote, then its first and last sentences and the first and last error messages.
+
+    Each comes with the factor by which it needs more evidence.
+    """
     if len(task) > 2 * END_CHARACTERS:
         task = f"{task[:END_CHARACTERS]}\n{task[-END_CHARACTERS:]}"
     prose, errors = [], []
@@ -35,4 +40,6 @@ def readings(task: str) -> list[str]:
     written = "\n".join(prose).strip()
     sentences = [sentence.strip() for sentence in _SENTENCE_END.split(written) if sentence.strip()]
     parts = sentences[: SENTENCES - 1] + sentences[-1:] if len(sentences) > 1 else []
-    return list(dict.fromkeys([written or task.strip(), *parts, *errors[:1], *errors[-1:]]))
+    whole = written or "\n".join(errors[-1:]) or task.strip()
+    doubts = dict.fromkeys(errors[:1] + errors[-1:], ERROR_DOUBT) | dict.fromkeys(parts, SENTENCE_DOUBT)
+    return {whole: 1.0} | {text: doubt for text, doubt in doubts.items() if text != whole}

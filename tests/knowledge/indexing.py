@@ -20,9 +20,11 @@ def index(db):
 
 
 @pytest.fixture
-def model():
+def model(settings):
+    """The default model, loaded. Gives its folder."""
     if not embedder.wait(600):
         pytest.skip(f"The embedding model can't be had here: {embedder.trouble()}")
+    return next(settings.MODEL_CACHE_DIR.glob("models--Xenova--all-MiniLM-L6-v2/snapshots/*"))
 
 
 @pytest.fixture
