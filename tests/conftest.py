@@ -22,6 +22,8 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+pytest_plugins = ["tests.knowledge.indexing"]
+
 PASSWORD = "a long sample password"
 
 

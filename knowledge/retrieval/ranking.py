@@ -75,7 +75,9 @@ def calibration() -> Calibration:
 
 def rank(index: Index, corpus: Corpus, task: str, terms: list[str] | None = None) -> Ranking:
     """`terms` replaces the task's own."""
-    ways = [_weigh(corpus, text, terms or query_terms(text)[:MOST_TERMS], doubt) for text, doubt in readings(task).items()]
+    ways = [
+        _weigh(corpus, text, terms or query_terms(text)[:MOST_TERMS], doubt) for text, doubt in readings(task).items()
+    ]
     reading, chunks, documents = _match_keywords(index, corpus, ways)
     evidence = {hit.id: hit.score for hit in chunks}
     hits = {hit.id: hit for hit in chunks}

@@ -1,6 +1,6 @@
 """Writes documents into the index and takes them out, in an order that a kill at any point can't spoil.
 
-New points go in first, then SQL records them, then the version goes live, then old points go. So a kill
+New points go in first, then one transaction records them and sets the version live, then old points go. So a kill
 leaves at worst points that nothing refers to, which search ignores and `reconcile` removes.
 """
 
@@ -13,6 +13,7 @@ from django.db import transaction
 from django.db.models import Sum
 
 from common import embedder
+from common.prepared import insert
 from knowledge.models import Chunk, Document, Indexed, Vocabulary
 from knowledge.retrieval.index import Index
 from knowledge.retrieval.points import KEY, VECTOR, DocumentPoints, dense_name
@@ -28,9 +29,12 @@ def write(index: Index, documents: Sequence[Document]) -> None:
     """Index each document's pending version, or else its live one."""
     before = {entry.document_id: entry for entry in Indexed.objects.filter(document__in=documents)}
     after = [_write_points(index, document, before.get(document.pk)) for document in documents]
-    _record(after, list(before.values()))
+    vocabularies = _recount(after, list(before.values()))
+    with transaction.atomic():
+        _record(after, list(before.values()), vocabularies)
+        overtaken = {row.pk for row in documents if row.pending_id and not go_live(row.pk, row.pending_id)}
     for document, entry in zip(documents, after, strict=True):
-        if document.pending_id and not go_live(document.pk, document.pending_id):
+        if document.pk in overtaken:
             continue
         if document.pk in before:
             _delete(index, list(set(_keys(before[document.pk].points)) - set(_keys(entry.points))))
@@ -39,7 +43,7 @@ def write(index: Index, documents: Sequence[Document]) -> None:
 
 
 def remove(index: Index, entries: Sequence[Indexed]) -> None:
-    _record([], entries)
+    _record([], entries, _recount([], entries))
     _delete(index, [key for entry in entries for key in _keys(entry.points)])
 
 
@@ -89,16 +93,21 @@ def _write_points(index: Index, document: Document, before: Indexed | None) -> I
     )
 
 
-def _record(added: Sequence[Indexed], removed: Sequence[Indexed]) -> None:
-    vocabularies = [
+def _recount(added: Sequence[Indexed], removed: Sequence[Indexed]) -> list[Vocabulary]:
+    """Done before the transaction, which other writers wait for."""
+    return [
         recounted(line, *([entry for entry in part if entry.line_id == line] for part in (added, removed)))
         for line in {entry.line_id for entry in (*added, *removed)}
     ]
-    with transaction.atomic():
+
+
+@transaction.atomic(savepoint=False)
+def _record(added: Sequence[Indexed], removed: Sequence[Indexed], vocabularies: Sequence[Vocabulary]) -> None:
+    if removed:
         Indexed.objects.filter(pk__in=[entry.pk for entry in removed]).delete()
-        Indexed.objects.bulk_create(added)
-        for vocabulary in vocabularies:
-            vocabulary.save()
+    insert(*added)
+    for vocabulary in vocabularies:
+        vocabulary.save()
 
 
 def _delete(index: Index, keys: Sequence[int]) -> None:

@@ -26,7 +26,10 @@ def either_model(request):
 @pytest.fixture
 def handbook(publish, line):
     def handbook():
-        return [publish(line, f"{name}.md", text) for name, text in [("export", EXPORT), ("refund", REFUND), ("login", LOGIN)]]
+        return [
+            publish(line, f"{name}.md", text)
+            for name, text in [("export", EXPORT), ("refund", REFUND), ("login", LOGIN)]
+        ]
 
     return handbook
 
@@ -43,9 +46,13 @@ def test_three_short_documents_give_the_right_anchor_or_none(either_model, handb
     handbook()
     assert anchors(line, TASK) == ["export.md"]
     assert anchors(line, "Let support approve large refunds") == ["refund.md"]
-    assert anchors(line, "Users get locked out of their account too quickly") == ["login.md"]
     for task in ("Upgrade webpack and speed up the first build", "优化首页轮播图", "fix the bug", "", "\0\ud800 ?!"):
         assert anchors(line, task) == []
+
+
+def test_meaning_makes_up_for_few_shared_words(model, handbook, line):
+    handbook()
+    assert anchors(line, "Users get locked out of their account too quickly") == ["login.md"]
 
 
 def test_a_mixed_base_answers_each_language(either_model, publish, handbook, line):
@@ -74,13 +81,24 @@ def test_an_anchor_says_where_it_is_from(model, handbook, line):
     found = find_anchors(system_scope(line), TASK)
     [anchor] = found.passages
     assert found.state == "ok" and anchor.score > 1
-    assert (anchor.document, anchor.base, anchor.heading, anchor.text) == (export.pk, "Handbook", "Order export", EXPORT)
+    assert (anchor.document, anchor.base, anchor.heading, anchor.text) == (
+        export.pk,
+        "Handbook",
+        "Order export",
+        EXPORT,
+    )
 
 
 def test_a_search_finds_any_literal_word_and_nothing_for_nonsense(either_model, publish, handbook, line):
     handbook()
     publish(line, "退款.md", REFUND_ZH)
-    for word, filename in [("LockoutGuard", "login"), ("euros", "refund"), ("账本", "退款"), ("锁", "退款"), ("needs", "refund")]:
+    for word, filename in [
+        ("LockoutGuard", "login"),
+        ("euros", "refund"),
+        ("账本", "退款"),
+        ("锁", "退款"),
+        ("needs", "refund"),
+    ]:
         assert results(line, word) == [f"{filename}.md"]
     for nonsense in ("qzxv wrtplk", "asdfghjkl", "饕餮魍魉", "%", " "):
         assert results(line, nonsense) == []
@@ -112,7 +130,12 @@ def test_a_line_sets_its_caps_and_its_floor(no_model, publish, line):
     for base in ("First", "Second"):
         parts = "\n\n".join(f"## {base} part {number}\n\n{EXPORT[16:]}" for number in range(3))
         for name in ("nightly", "manual", "yearly"):
-            publish(line, f"{base}-{name}.md", f"# Order export\n\n{parts}\n\n{f'{base}{name} ' * 9}".replace("rows", name), base)
+            publish(
+                line,
+                f"{base}-{name}.md",
+                f"# Order export\n\n{parts}\n\n{f'{base}{name} ' * 9}".replace("rows", name),
+                base,
+            )
     line.anchors_per_base, line.anchors_total = 2, 3
     bases = [passage.base for passage in find_anchors(system_scope(line), TASK).passages]
     assert len(bases) == 3 and set(bases) == {"First", "Second"}

@@ -8,8 +8,14 @@ from knowledge.retrieval.splitting import PIECE_BYTES, Piece, gist, split
 
 
 def test_a_piece_keeps_the_path_of_its_headings():
-    text = "# Orders\n\n## Export\n\nStream it.\n\n### Limits\n\n50,000.\n\nRefunds\n-------\n\nAsk.\n\n```sh\n# no\n```"
-    assert [piece.heading for piece in split(text)] == ["Orders > Export", "Orders > Export > Limits", "Orders > Refunds"]
+    text = (
+        "# Orders\n\n## Export\n\nStream it.\n\n### Limits\n\n50,000.\n\nRefunds\n-------\n\nAsk.\n\n```sh\n# no\n```"
+    )
+    assert [piece.heading for piece in split(text)] == [
+        "Orders > Export",
+        "Orders > Export > Limits",
+        "Orders > Refunds",
+    ]
     assert split(text)[0].text == "# Orders\n\n## Export\n\nStream it."
 
 
@@ -35,7 +41,9 @@ def test_an_edit_moves_few_cuts_even_without_headings():
     assert len(set(split("\n\n".join(paragraphs))) - set(before)) < len(before) / 10
 
 
-@given(st.lists(st.sampled_from(["# a", "## 标题", "```", "| a | b |", "|---|---|", "", "- x", "===", "word " * 90, "\r"])))
+@given(
+    st.lists(st.sampled_from(["# a", "## 标题", "```", "| a | b |", "|---|---|", "", "- x", "===", "word " * 90, "\r"]))
+)
 def test_splitting_loses_no_word(lines):
     text = "\n".join(lines)
     kept = iter("".join("".join(piece.text for piece in split(text)).split()))
@@ -52,7 +60,7 @@ def test_a_short_task_has_one_reading():
 
 
 def test_a_pasted_trace_gives_only_its_error_message():
-    trace = 'Traceback (most recent call last):\n  File "a.py", line 3, in run\n    go()\nKeyError: \'sku\''
+    trace = "Traceback (most recent call last):\n  File \"a.py\", line 3, in run\n    go()\nKeyError: 'sku'"
     assert list(readings(f"Hello. Export crashes\n{trace}")) == [
         "Hello. Export crashes",
         "KeyError: 'sku'",
