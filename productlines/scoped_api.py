@@ -20,7 +20,7 @@ from productlines.access import Action, Scope
 from productlines.members import users_of
 from productlines.scoping import CuratedModel, LineModel
 
-_HEADERS = {401: {"WWW-Authenticate": 'Bearer realm="vibefactory"'}, 429: {"Retry-After": "60"}}
+REFUSAL_HEADERS = {401: {"WWW-Authenticate": 'Bearer realm="vibefactory"'}, 429: {"Retry-After": "60"}}
 
 
 def answer_refusal(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -34,7 +34,7 @@ def answer_refusal(error: Exception, context: dict[str, Any]) -> Response | None
         case RecursionError():
             error = Refused(_("The request is nested too deeply."))
     if refusal := refusal_for(error):
-        return Response({"detail": str(refusal)}, refusal.status, headers=_HEADERS.get(refusal.status))
+        return Response({"detail": str(refusal)}, refusal.status, headers=REFUSAL_HEADERS.get(refusal.status))
     return views.exception_handler(error, context)
 
 

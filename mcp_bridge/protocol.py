@@ -1,0 +1,48 @@
+"""The MCP handshake and listings, through django-mcp-server. Nothing else imports that library."""
+
+import inspect
+from typing import Annotated, Any
+
+from django.http import HttpRequest, HttpResponse
+from mcp.types import ToolAnnotations
+from mcp_server.djangomcp import DjangoMCP
+from pydantic import Field
+
+from common import VERSION
+from mcp_bridge.tools import INSTRUCTIONS, TOOLS, Tool
+
+
+def _declaration(tool: Tool) -> Any:
+    """The tool as clients see it: with no scope, and its parameters described. `calls` runs it."""
+
+    def declared() -> None: ...
+
+    parameters = [
+        parameter.replace(annotation=Annotated[str, Field(description=tool.help[name])], kind=parameter.KEYWORD_ONLY)
+        for name, parameter in tool.parameters.items()
+    ]
+    vars(declared).update(__signature__=inspect.Signature(parameters))
+    declared.__name__ = tool.name
+    return declared
+
+
+def _server() -> DjangoMCP:
+    server = DjangoMCP("vibefactory", INSTRUCTIONS, stateless=True)
+    server._mcp_server.version = VERSION
+    for tool in TOOLS.values():
+        server.add_tool(
+            _declaration(tool),
+            description=tool.description,
+            annotations=ToolAnnotations(readOnlyHint=tool.read_only, destructiveHint=False, openWorldHint=False),
+            meta={"anthropic/alwaysLoad": True} if tool.always_load else None,
+            structured_output=False,
+        )
+    return server
+
+
+SERVER = _server()
+
+
+def handle(request: HttpRequest, message: dict[str, Any]) -> HttpResponse:
+    vars(request)["data"] = message  # Where the library looks for the parsed body.
+    return SERVER.handle_django_request(request)

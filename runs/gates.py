@@ -1,0 +1,143 @@
+"""What owners and CI do to a run, and whether its gates hold."""
+
+from dataclasses import dataclass
+
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from common import limits
+from common.errors import Conflict, Forbidden, Refused
+from common.redaction import redact
+from pipelines.models import GateKind
+from productlines import audit
+from productlines.access import Action, Scope
+from runs.ledger import Ledger, find_run, open_run, pick_stage, stages_of
+from runs.models import EventKind, Run, RunStage, RunStatus, StageStatus
+
+_SHORTEST_COMMIT = 7
+
+
+@dataclass(frozen=True)
+class StageGate:
+    key: str
+    gate_kind: str
+    status: str
+    passed: bool
+
+
+@dataclass(frozen=True)
+class GateStatus:
+    passed: bool
+    verified: bool  # Never without `passed`, so CI may test this alone.
+    skipped: list[str]
+    stages: list[StageGate]
+
+
+def gate_status(scope: Scope, run_id: str, stage: str = "", commit: str = "") -> GateStatus:
+    run = find_run(scope, run_id)
+    stages = stages_of(run)
+    if stage:
+        stages = stages[: pick_stage(stages, stage).position]
+    gates = [StageGate(s.key, s.gate_kind, s.status, s.passed and _holds_for(s, commit.strip().lower())) for s in stages]
+    passed = run.status != RunStatus.ABANDONED and all(gate.passed for gate in gates)
+    skipped = [s.key for s in stages if s.status == StageStatus.SKIPPED]
+    return GateStatus(passed, passed and any(s.verified for s in stages), skipped, gates)
+
+
+def _holds_for(stage: RunStage, commit: str) -> bool:
+    if not commit or stage.gate_kind != GateKind.CHECK or stage.status == StageStatus.SKIPPED:
+        return True
+    return stage.commit == commit or (len(commit) >= _SHORTEST_COMMIT and stage.commit.startswith(commit))
+
+
+def approve(scope: Scope, run_id: str, stage: str) -> Run:
+    _require_owner(scope)
+    with open_run(scope, run_id) as ledger:
+        target = _waiting(ledger, stage, GateKind.APPROVAL)
+        ledger.move(target, StageStatus.DONE)
+        _record(ledger, EventKind.APPROVED, target)
+    return ledger.run
+
+
+def reject(scope: Scope, run_id: str, stage: str, reason: str) -> Run:
+    _require_owner(scope)
+    with open_run(scope, run_id) as ledger:
+        target = _waiting(ledger, stage, GateKind.APPROVAL)
+        _reopen(ledger, target, EventKind.REJECTED, _reason(reason))
+    return ledger.run
+
+
+def check(scope: Scope, run_id: str, stage: str, passed: bool, commit: str = "", url: str = "") -> Run:
+    if scope.kind not in ("ci", "system"):
+        raise Forbidden(_("Only a CI token can report a check."))
+    commit = limits.bounded(commit.strip().lower(), 64, "commit")
+    detail = redact(f"{commit} {limits.bounded(url, limits.REASON, 'url')}".strip())
+    with open_run(scope, run_id) as ledger:
+        target = _waiting(ledger, stage, GateKind.CHECK)
+        if passed:
+            ledger.move(target, StageStatus.DONE, commit=commit)
+            _record(ledger, EventKind.CHECK_PASSED, target, detail)
+        else:
+            _reopen(ledger, target, EventKind.CHECK_FAILED, detail)
+    return ledger.run
+
+
+def skip(scope: Scope, run_id: str, stage: str, reason: str) -> Run:
+    _require_owner(scope)
+    with open_run(scope, run_id) as ledger:
+        ledger.require_active()
+        target = pick_stage(ledger.stages, stage)
+        if target.passed:
+            raise Conflict(_("This stage has passed already."))
+        ledger.move(target, StageStatus.SKIPPED, note=_reason(reason))
+        _record(ledger, EventKind.SKIPPED, target, target.note)
+    return ledger.run
+
+
+def send_back(scope: Scope, run_id: str, stage: str, reason: str) -> Run:
+    """Voids this stage's pass and all later ones. A completed run opens again."""
+    _require_owner(scope)
+    with open_run(scope, run_id) as ledger:
+        if ledger.run.status == RunStatus.ABANDONED:
+            ledger.require_active()
+        target = pick_stage(ledger.stages, stage)
+        if target.position > ledger.current.position or not (target.passed or target.status == StageStatus.WAITING):
+            raise Conflict(_("A run can only go back to a stage that it has finished."))
+        for later in ledger.stages[target.position :]:
+            if later.status != StageStatus.PENDING:
+                ledger.move(later, StageStatus.PENDING, attempt=later.attempt + 1, commit="", note="")
+        _reopen(ledger, target, EventKind.SENT_BACK, _reason(reason))
+    return ledger.run
+
+
+def _require_owner(scope: Scope) -> None:
+    scope.require(Action.CURATE)
+    if scope.kind == "ci":
+        raise Forbidden(_("A CI token only reports checks."))
+
+
+def _reason(text: str) -> str:
+    if not (reason := redact(limits.bounded(text, limits.REASON, "reason")).strip()):
+        raise Refused(_("Give a reason. It goes on the record, and to the agent."))
+    return reason
+
+
+def _waiting(ledger: Ledger, stage: str, kind: GateKind) -> RunStage:
+    target = pick_stage(ledger.stages, stage)
+    ledger.require_active()
+    if target.status != StageStatus.WAITING or target.gate_kind != kind:
+        message = _("Stage `%(key)s` isn't waiting for this: it is %(status)s, and its gate's kind is %(kind)s.")
+        raise Conflict(message % {"key": target.key, "status": target.status, "kind": target.gate_kind})
+    return target
+
+
+def _reopen(ledger: Ledger, stage: RunStage, kind: EventKind, reason: str) -> None:
+    with translation.override(ledger.run.language):
+        note = f"{kind.label}: {reason}" if reason else str(kind.label)
+    ledger.move(stage, StageStatus.ACTIVE, attempt=stage.attempt + 1, commit="", note=note)
+    _record(ledger, kind, stage, reason)
+
+
+def _record(ledger: Ledger, kind: EventKind, stage: RunStage, detail: str = "") -> None:
+    ledger.log(kind, stage, detail)
+    audit.record(ledger.scope, f"gate.{kind}", f"{ledger.run} {stage.key}", detail)

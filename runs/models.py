@@ -1,0 +1,209 @@
+"""Runs, and everything that is frozen in them."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+
+from common import limits
+from pipelines.models import GateKind
+from productlines.scoping import LineModel, ScopedModel
+
+
+class RunStatus(models.TextChoices):
+    ACTIVE = "active", pgettext_lazy("run", "Active")
+    COMPLETED = "completed", pgettext_lazy("run", "Completed")
+    ABANDONED = "abandoned", pgettext_lazy("run", "Abandoned")
+
+
+class StageStatus(models.TextChoices):
+    PENDING = "pending", pgettext_lazy("stage", "Pending")
+    ACTIVE = "active", pgettext_lazy("stage", "Active")
+    BLOCKED = "blocked", pgettext_lazy("stage", "Blocked")
+    WAITING = "waiting", pgettext_lazy("stage", "Waiting")
+    DONE = "done", pgettext_lazy("stage", "Done")
+    SKIPPED = "skipped", pgettext_lazy("stage", "Skipped")
+
+
+OPEN = (StageStatus.ACTIVE, StageStatus.BLOCKED, StageStatus.WAITING)
+PASSED = (StageStatus.DONE, StageStatus.SKIPPED)
+
+
+class EventKind(models.TextChoices):
+    STARTED = "started", pgettext_lazy("event", "Started")
+    BLOCKED = "blocked", pgettext_lazy("event", "Blocked")
+    REPORTED = "reported", pgettext_lazy("event", "Reported done")
+    APPROVED = "approved", pgettext_lazy("event", "Approved")
+    REJECTED = "rejected", pgettext_lazy("event", "Rejected")
+    CHECK_PASSED = "check_passed", pgettext_lazy("event", "Check passed")
+    CHECK_FAILED = "check_failed", pgettext_lazy("event", "Check failed")
+    SKIPPED = "skipped", pgettext_lazy("event", "Skipped")
+    SENT_BACK = "sent_back", pgettext_lazy("event", "Sent back")
+    TAKEN_OVER = "taken_over", pgettext_lazy("event", "Taken over")
+    ABANDONED = "abandoned", pgettext_lazy("event", "Abandoned")
+    SUPERSEDED = "superseded", pgettext_lazy("event", "Composed again")
+
+
+class Run(LineModel):
+    """Narrow, so that boards and charts scan it quickly; the long texts are in `frozen`."""
+
+    public_id = models.CharField(_("run"), max_length=12, unique=True)
+    user = models.ForeignKey(User, models.PROTECT, related_name="+", verbose_name=_("user"), db_index=False)
+    workspace = models.CharField(_("workspace"), max_length=limits.LABEL, blank=True)
+    summary = models.CharField(_("task"), max_length=200)  # The task's start, on one line.
+    task_digest = models.CharField(max_length=32)
+    intent = models.CharField(_("intent"), max_length=100)
+    intent_source = models.CharField(max_length=10)
+    pipeline_name = models.TextField(_("pipeline"))
+    language = models.CharField(max_length=10, choices=settings.LANGUAGES)
+    knowledge = models.CharField(max_length=15)  # ok, keywords_only or unavailable
+    anchor_count = models.PositiveSmallIntegerField()  # As found, before the budget dropped any.
+    status = models.CharField(_("status"), max_length=10, choices=RunStatus, default=RunStatus.ACTIVE)
+    created_at = models.DateTimeField(_("started"), default=timezone.now)
+    active_at = models.DateTimeField(_("last activity"), default=timezone.now)
+    finished_at = models.DateTimeField(_("finished"), null=True)
+
+    # A copy of where the run stands: its first stage that hasn't passed, or else its last.
+    stage_count = models.PositiveSmallIntegerField()
+    stage_position = models.PositiveSmallIntegerField(default=1)
+    stage_key = models.CharField(max_length=100)
+    stage_name = models.TextField(_("stage"))
+    stage_status = models.CharField(max_length=10, choices=StageStatus, default=StageStatus.PENDING)
+    stage_since = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name = _("run")
+        verbose_name_plural = _("runs")
+        indexes = [
+            models.Index(fields=["line", "created_at"]),
+            models.Index(fields=["line", "status", "active_at"]),
+            models.Index(fields=["user", "status", "task_digest"]),
+        ]
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    @property
+    def task(self) -> str:
+        return self.frozen.task
+
+    @property
+    def prompt(self) -> str:
+        return self.frozen.prompt(self.anchors.all())
+
+    @property
+    def waiting(self) -> bool:
+        return self.status == RunStatus.ACTIVE and self.stage_status == StageStatus.WAITING
+
+    @property
+    def stalled(self) -> bool:
+        """Idle for long, and not because a gate holds it. `runs.listing.stalled` is the same in SQL."""
+        idle = timezone.now() - self.active_at > timedelta(hours=self.line.stalled_hours)
+        return self.status == RunStatus.ACTIVE and not self.waiting and idle
+
+
+class RunPart(ScopedModel):
+    line_path = "run__line"
+
+    class Meta:
+        abstract = True
+
+
+class Frozen(RunPart):
+    """The prompt is stored around its anchors, so that one of them can be left out or erased."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="frozen")
+    rules = models.JSONField(default=list)  # lessons.inject.RuleText, as dictionaries.
+    intent_evidence = models.TextField(blank=True)
+    task = models.TextField()
+    background = models.TextField(blank=True)
+    before_anchors = models.TextField()
+    after_anchors = models.TextField()
+
+    def prompt(self, anchors: Iterable["RunAnchor"]) -> str:
+        return "\n\n".join([self.before_anchors, *(anchor.block for anchor in anchors), self.after_anchors])
+
+
+class RunAnchor(RunPart):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="anchors")
+    # The id outlives the document, for audit.
+    document = models.ForeignKey("knowledge.Document", models.DO_NOTHING, db_constraint=False, related_name="+")
+    position = models.PositiveSmallIntegerField()
+    score = models.FloatField()
+    filename = models.TextField()
+    heading = models.TextField(blank=True)
+    block = models.TextField()  # As it stood in the prompt: its source, and its fenced text.
+
+    class Meta:
+        ordering = ["position"]
+
+
+class RunStage(RunPart):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="stages", db_index=False)
+    position = models.PositiveSmallIntegerField()
+    key = models.CharField(max_length=100)
+    status = models.CharField(max_length=10, choices=StageStatus, default=StageStatus.PENDING)
+    attempt = models.PositiveIntegerField(default=1)  # Rework opens the next one.
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    commit = models.CharField(max_length=64, blank=True)  # What its passing check ran on.
+    announce_tries = models.PositiveSmallIntegerField(default=0)  # Tries left at telling the webhook that it waits.
+    note = models.TextField(blank=True)  # Why it was reopened, blocked or skipped.
+    gate_kind = models.CharField(max_length=10, choices=GateKind)
+    changes_code = models.BooleanField()
+    name = models.TextField()
+    instructions = models.TextField()
+    deliverable = models.TextField()
+    gate = models.TextField()
+
+    class Meta:
+        verbose_name = _("stage")
+        ordering = ["position"]
+        constraints = [
+            models.UniqueConstraint(fields=["run", "position"], name="one_stage_per_place_in_a_run"),
+            models.UniqueConstraint(fields=["run"], condition=Q(status__in=OPEN), name="one_open_stage_per_run"),
+        ]
+        indexes = [models.Index(fields=["announce_tries"], condition=Q(announce_tries__gt=0), name="unannounced")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def passed(self) -> bool:
+        return self.status in PASSED
+
+    @property
+    def verified(self) -> bool:
+        """Passed on more than the agent's word."""
+        return self.status == StageStatus.DONE and self.gate_kind != GateKind.REPORTED
+
+
+class Artifact(ScopedModel):
+    line_path = "stage__run__line"
+
+    stage = models.ForeignKey(RunStage, models.CASCADE, related_name="artifacts", db_index=False)
+    attempt = models.PositiveIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["attempt"]
+        constraints = [models.UniqueConstraint(fields=["stage", "attempt"], name="one_artifact_per_attempt")]
+
+
+class RunEvent(RunPart):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="events")
+    at = models.DateTimeField(default=timezone.now)
+    kind = models.CharField(max_length=15, choices=EventKind)
+    stage_key = models.CharField(max_length=100, blank=True)
+    actor = models.CharField(max_length=150)
+    detail = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["id"]

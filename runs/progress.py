@@ -1,0 +1,129 @@
+"""What the agent does to a run: report its stages in order, and report its attempts."""
+
+from dataclasses import dataclass, replace
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from common import limits
+from common.errors import Conflict, Forbidden, Refused
+from common.jobs import nudge
+from common.prepared import Param, Prepared, insert
+from common.redaction import redact
+from common.text import clip
+from lessons.attempts import Outcome, Report, record_attempt
+from lessons.checks import Finding, check_diff
+from lessons.inject import RuleText
+from lessons.uses import note_applied, resolve_task, unaccounted
+from pipelines.models import GateKind
+from productlines import audit
+from productlines.access import Action, Scope
+from runs import standing
+from runs.ledger import Ledger, find_run, open_run, pick_stage
+from runs.listing import active_runs
+from runs.models import Artifact, EventKind, Frozen, Run, RunStage, RunStatus, StageStatus
+from runs.tasks import ANNOUNCE_TRIES, announce_gates
+
+STATUSES = ("started", "done", "blocked", "abandoned")
+_RULES = Prepared(lambda: Frozen.objects.filter(run=Param("run")).values_list("rules"))
+
+
+@dataclass(frozen=True)
+class Progress:
+    run: Run
+    stages: list[RunStage]
+    stage: RunStage
+    changed: bool  # False for a repeat.
+    findings: list[Finding]
+    unaccounted: list[str]  # Rules to remind the agent of.
+
+
+def rules_of(run: Run) -> list[RuleText]:
+    return [RuleText(**rule) for rule in _RULES.rows(run=run.pk)[0][0]]
+
+
+def report(scope: Scope, run_id: str, stage: str, status: str, artifact: str = "", applied_rules: str = "") -> Progress:
+    scope.require(Action.CONTRIBUTE)
+    if (status := status.strip().lower()) not in STATUSES:
+        raise Refused(_("`status` must be one of: %s. Send the report again.") % ", ".join(STATUSES))
+    artifact = redact(limits.bounded(artifact, limits.ARTIFACT, "artifact"))
+    applied_rules = limits.bounded(applied_rules, limits.REASON, "appliedRules")
+    with open_run(scope, run_id) as ledger:
+        run = ledger.run
+        _require_own(scope, run)
+        target = pick_stage(ledger.stages, stage)
+        if status == "abandoned":
+            if run.status != RunStatus.ABANDONED:
+                ledger.require_active()
+            ledger.abandon(EventKind.ABANDONED, clip(artifact, limits.REASON))
+        else:
+            _advance(ledger, target, status, artifact)
+        changed = bool(ledger.events)
+        note_applied(scope, run.public_id, applied_rules)
+        if applied_rules and not changed and run.status != RunStatus.ACTIVE:
+            resolve_task(scope, run.public_id)  # The answer to the reminder.
+    last = changed and status == "done" and all(later.passed for later in ledger.stages[target.position :])
+    findings = check_diff(rules_of(run), artifact) if "\n+" in artifact else []
+    return Progress(run, ledger.stages, target, changed, findings, unaccounted(scope, run.public_id) if last else [])
+
+
+def _advance(ledger: Ledger, stage: RunStage, status: str, artifact: str) -> None:
+    if ledger.run.status == RunStatus.ABANDONED:
+        ledger.require_active()
+    if stage.passed or stage.status == StageStatus.WAITING:
+        return  # A repeat. What an owner or CI is judging must not change under them.
+    if stage is not ledger.current:
+        refusal = _("Stage `%s` is out of order, so nothing was recorded.") % stage.key
+        raise Conflict(f"{refusal}\n{standing.next_step(ledger.run, ledger.current)}")
+    if status == "done" and not artifact.strip():
+        refusal = _("`done` needs an `artifact`. Report `%s` again with its deliverable as the artifact:") % stage.key
+        raise Refused(f"{refusal}\n{stage.deliverable}")
+    reason = clip(artifact, limits.REASON)
+    if status == "started" and stage.status != StageStatus.ACTIVE:
+        ledger.move(stage, StageStatus.ACTIVE, note="")
+        ledger.log(EventKind.STARTED, stage)
+    elif status == "blocked" and (stage.status, stage.note) != (StageStatus.BLOCKED, reason):
+        ledger.move(stage, StageStatus.BLOCKED, note=reason)
+        ledger.log(EventKind.BLOCKED, stage, reason)
+    elif status == "done":
+        insert(Artifact(stage_id=stage.pk, attempt=stage.attempt, created_at=ledger.now, text=artifact))
+        ledger.log(EventKind.REPORTED, stage)
+        if stage.gate_kind == GateKind.REPORTED:
+            ledger.move(stage, StageStatus.DONE, note="")
+        else:
+            ledger.move(stage, StageStatus.WAITING, note="", announce_tries=ANNOUNCE_TRIES * bool(settings.WEBHOOK_URL))
+            if settings.WEBHOOK_URL:
+                nudge(announce_gates)
+
+
+def _require_own(scope: Scope, run: Run) -> None:
+    if run.user_id != scope.user_id:
+        page = f"{settings.PUBLIC_URL}/lines/{scope.line.slug}/runs/{run.public_id}/"
+        raise Forbidden(_("This run is a colleague's. To go on with it, your user takes it over at %s") % page)
+
+
+def take_over(scope: Scope, run_id: str) -> Run:
+    """The workspace goes: it named a folder of the former user's."""
+    scope.require(Action.CONTRIBUTE)
+    with open_run(scope, run_id) as ledger:
+        ledger.require_active()
+        if scope.user_id and ledger.run.user_id != scope.user_id:
+            former = ledger.run.user.username
+            ledger.run.user_id, ledger.run.workspace = scope.user_id, ""
+            ledger.log(EventKind.TAKEN_OVER, ledger.current, former)
+            audit.record(scope, "run.taken_over", ledger.run, former)
+    return ledger.run
+
+
+def report_attempt(scope: Scope, report: Report) -> Outcome:
+    """With no run named, it joins the caller's one active run, or else their attempts of the day."""
+    if report.task_id.strip():
+        run = find_run(scope, report.task_id)
+        _require_own(scope, run)
+        task_id = run.public_id
+    elif len(runs := active_runs(scope)) == 1:
+        task_id = runs[0].public_id
+    else:
+        task_id = f"{scope.name[:50]}-{timezone.localdate()}"
+    return record_attempt(scope, replace(report, task_id=task_id))

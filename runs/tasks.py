@@ -1,0 +1,44 @@
+"""Tells the administrator's webhook of gates that wait."""
+
+import logging
+from datetime import timedelta
+
+import httpx
+from celery import shared_task
+from django.conf import settings
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from runs.models import RunStage, RunStatus
+
+ANNOUNCE_TRIES = 5
+log = logging.getLogger(__name__)
+
+
+@shared_task
+def announce_gates() -> None:
+    due = RunStage.objects.filter(announce_tries__gt=0, run__status=RunStatus.ACTIVE).select_related("run__line")
+    for stage in due if settings.WEBHOOK_URL else ():
+        row = RunStage.objects.filter(pk=stage.pk, attempt=stage.attempt, status=stage.status)
+        if not row.filter(announce_tries=stage.announce_tries).update(announce_tries=0):
+            continue  # Another worker has it.
+        try:
+            httpx.post(settings.WEBHOOK_URL, json=_message(stage), timeout=5).raise_for_status()
+        except httpx.HTTPError as error:
+            # The error's text holds the address, and a webhook's address is a secret.
+            log.warning("The webhook didn't take a waiting gate: %s", type(error).__name__)
+            row.update(announce_tries=stage.announce_tries - 1)
+            return
+
+
+def _message(stage: RunStage) -> dict[str, str]:
+    """Ids and keys alone: the channel may be read outside the line, and chat tools act on mentions."""
+    run = stage.run
+    facts = {"line": run.line.slug, "run": run.public_id, "stage": stage.key, "gate_kind": stage.gate_kind}
+    facts["url"] = f"{settings.PUBLIC_URL}/lines/{run.line.slug}/runs/{run.public_id}/"
+    with translation.override(run.language):
+        text = _("%(line)s: stage %(stage)s of %(run)s is waiting at its gate. %(url)s") % facts
+    return {"event": "gate.waiting", "text": text, **facts}
+
+
+SCHEDULE = {announce_gates: timedelta(minutes=1)}

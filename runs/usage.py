@@ -1,0 +1,37 @@
+"""What runs know about documents: which were used, which tasks found none, and erasing one."""
+
+from django.db.models import Count, Exists, Max, OuterRef, QuerySet
+from django.utils.translation import gettext as _
+
+from knowledge.models import Document
+from productlines.access import Scope
+from runs.models import Frozen, Run, RunAnchor
+
+
+def never_used(scope: Scope, documents: QuerySet[Document]) -> QuerySet[Document]:
+    return documents.filter(~Exists(RunAnchor.objects.restrict(scope).filter(document=OuterRef("pk"))))
+
+
+def most_used(scope: Scope, documents: QuerySet[Document], limit: int = 20) -> list[tuple[Document, int]]:
+    """Each with the number of this line's runs that were given it."""
+    anchors = RunAnchor.objects.restrict(scope).filter(document__in=documents.values("pk"))
+    counts = list(anchors.values_list("document").annotate(runs=Count("run", distinct=True)).order_by("-runs")[:limit])
+    found = documents.in_bulk([pk for pk, _runs in counts])
+    return [(found[pk], runs) for pk, runs in counts if pk in found]
+
+
+def without_knowledge(scope: Scope) -> QuerySet[Run]:
+    """The latest run of each task that was searched for and matched nothing."""
+    runs = Run.objects.restrict(scope).filter(anchor_count=0).exclude(knowledge="unavailable")
+    latest = runs.values("task_digest").annotate(last=Max("pk")).values("last")
+    return runs.filter(pk__in=latest).order_by("-pk")
+
+
+def erase_document(document: Document) -> None:
+    """For a purge. It reaches every line, since all of them may have been given a document of Shared's."""
+    erased = _("(An anchor stood here. Its document was purged.)")
+    RunAnchor.objects.filter(document=document).update(filename="", heading="", block=erased)
+
+
+def task_of(scope: Scope, task_id: str) -> str:
+    return Frozen.objects.restrict(scope).filter(run__public_id=task_id).values_list("task", flat=True).first() or ""
