@@ -43,4 +43,6 @@ def _checked(tool: Tool, arguments: dict[str, Any]) -> dict[str, str]:
         raise Refused(_("Missing parameter: %s.") % ", ".join(missing) + f" {takes}")
     if nested := [name for name, value in given.items() if type(value) not in (str, int, float)]:
         raise Refused(_("Send as a plain string: %s.") % ", ".join(nested) + f" {takes}")
-    return {name: str(value).removesuffix(".0") if type(value) is float else str(value) for name, value in given.items()}
+    return {
+        name: str(value).removesuffix(".0") if type(value) is float else str(value) for name, value in given.items()
+    }

@@ -114,7 +114,9 @@ def listPipelines(scope: Scope) -> str:
     output="What it printed.",
     fix="What you changed since the last try, in one concrete sentence.",
 )
-def reportAttempt(scope: Scope, *, runId: str = "", command: str, exitCode: str, output: str = "", fix: str = "") -> str:
+def reportAttempt(
+    scope: Scope, *, runId: str = "", command: str, exitCode: str, output: str = "", fix: str = ""
+) -> str:
     if not re.fullmatch(r"(-?[0-9]{1,10})?", code := exitCode.strip()):
         raise Refused(_("`exitCode` must be a whole number, such as 0 or 1. Call it again."))
     report = Report(runId, command, int(code) if code else None, output, fix)

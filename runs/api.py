@@ -48,7 +48,12 @@ class RunViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedViewSet
     filterset_class = RunFilter
     lookup_field = "public_id"
     lookup_url_kwarg = "id"
-    token_kinds = {"list": {"api", "agent"}, "retrieve": {"api", "agent"}, "gate": {"api", "agent", "ci"}, "check": {"ci"}}
+    token_kinds = {
+        "list": {"api", "agent"},
+        "retrieve": {"api", "agent"},
+        "gate": {"api", "agent", "ci"},
+        "check": {"ci"},
+    }
 
     def _answer(self, run: Run) -> Response:
         return Response(self.get_serializer(self.get_queryset().get(pk=run.pk)).data)

@@ -27,7 +27,11 @@ PREVIEW_ID = "RUN-PREVIEW"
 _ID_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # None that is easily misread.
 _SAME_TASK = Prepared(
     lambda: Run.objects.filter(
-        user=Param("user"), status=RunStatus.ACTIVE, task_digest=Param("task"), line=Param("line"), workspace=Param("at")
+        user=Param("user"),
+        status=RunStatus.ACTIVE,
+        task_digest=Param("task"),
+        line=Param("line"),
+        workspace=Param("at"),
     ).values_list("public_id")
 )
 
@@ -81,7 +85,12 @@ def compose(scope: Scope, task: str, intent: str = "", workspace: str = "") -> C
 
 
 def _assemble(
-    scope: Scope, run_id: str, task: str, intent: str, rules: Sequence[RuleText] | None = None, near_misses: bool = False
+    scope: Scope,
+    run_id: str,
+    task: str,
+    intent: str,
+    rules: Sequence[RuleText] | None = None,
+    near_misses: bool = False,
 ) -> Composition:
     scope.require(Action.CONTRIBUTE)
     task = redact(limits.bounded(task, limits.TASK, "task"))

@@ -38,7 +38,9 @@ def gate_status(scope: Scope, run_id: str, stage: str = "", commit: str = "") ->
     stages = stages_of(run)
     if stage:
         stages = stages[: pick_stage(stages, stage).position]
-    gates = [StageGate(s.key, s.gate_kind, s.status, s.passed and _holds_for(s, commit.strip().lower())) for s in stages]
+    gates = [
+        StageGate(s.key, s.gate_kind, s.status, s.passed and _holds_for(s, commit.strip().lower())) for s in stages
+    ]
     passed = run.status != RunStatus.ABANDONED and all(gate.passed for gate in gates)
     skipped = [s.key for s in stages if s.status == StageStatus.SKIPPED]
     return GateStatus(passed, passed and any(s.verified for s in stages), skipped, gates)

@@ -1,5 +1,6 @@
 """Gives an agent its run back, in one message that no client cuts."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +24,7 @@ from runs.models import Artifact, Frozen, Run, RunAnchor, RunStatus
 from runs.standing import next_step
 
 _FOOTER_BYTES = 250
+_FENCE_BYTES = 20
 _FROZEN = Prepared(lambda: Frozen.objects.filter(run=Param("run")))
 _ARTIFACTS = Prepared(
     lambda: Artifact.objects.filter(stage__run=Param("run")).order_by("pk").values_list("stage__key", "attempt", "pk")
@@ -127,6 +129,10 @@ class _Recovery:
             first, *later = self.remaining
             gates = [f"### {wording.stage_title(stage.position, stage)}\n{wording.gate_line(stage)}" for stage in later]
             text = "\n\n".join([wording.stage_block(first.position, first), *gates])
+        elif part.name == "background":  # Pitfalls come last, and must not be what is lost.
+            blocks = re.split(r"(?m)^(?=### )", text)
+            share = fair_share([byte_size(block) for block in blocks], room - 2 * len(blocks) - _FENCE_BYTES)
+            text = "\n".join(start_of(block, share).rstrip() for block in blocks)
         wrap = fenced if "```" in text else part.wrap  # A cut must not leave a fence open.
         return wrap(start_of(text, room, lambda piece: byte_size(wrap(piece)))) + note
 

@@ -31,7 +31,9 @@ class Rendered:
         return "\n\n".join([self.before_anchors, *(block for _passage, block in self.anchors), self.after_anchors])
 
 
-def render(run_id: str, line: ProductLine, task: str, route: Route, found: Found, rules: Sequence[RuleText]) -> Rendered:
+def render(
+    run_id: str, line: ProductLine, task: str, route: Route, found: Found, rules: Sequence[RuleText]
+) -> Rendered:
     """Over the budget, anchors go first and then the background shortens. The task, rules and stages never do."""
     opening = f"{_head(run_id, route)}\n\n{_task(task, route)}\n\n" + _("## 2. Product line: %s") % one_line(line.name)
     lessons = _("### Rules") + "\n" + wording.rules_block(rules, line.mark_rules_in_code)
