@@ -22,7 +22,7 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-pytest_plugins = ["tests.knowledge.indexing"]
+pytest_plugins = ["tests.agents", "tests.knowledge.indexing"]
 
 PASSWORD = "a long sample password"
 
