@@ -11,12 +11,12 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from enum import IntEnum
-from itertools import product
+from itertools import groupby, product
 from typing import Any
 
 from knowledge import limits
 from knowledge.readers.kinds import Kind
-from knowledge.readers.tables import Grid, tidy
+from knowledge.readers.tables import Grid, Position, tidy
 
 # The share of a PDF's letters that its structured reading must keep to be preferred.
 FAITHFUL = 0.97
@@ -37,18 +37,20 @@ def from_html(data: bytes) -> str:
         compact_tables=True, include_document_structure=True, inline_data_media="alt_text_only"
     )
     result = html_to_markdown.convert(data.decode(), options)
-    grids = [
-        Grid(
-            table.grid.rows,
-            {
-                (cell.row + down, cell.col + across): (cell.row, cell.col)
-                for cell in table.grid.cells
-                for down, across in product(range(min(cell.row_span, table.grid.rows)), range(cell.col_span))
-            },
-        )
-        for table in result.tables
-    ]
-    return tidy(result.content or "", grids)
+    return tidy(result.content or "", (_html_grid(table.grid) for table in result.tables))
+
+
+def _html_grid(grid: Any) -> Grid:
+    """The library numbers a row's cells as if none reached down from the rows above."""
+    covered: dict[Position, Position] = {}
+    for row, cells in groupby(grid.cells, lambda cell: cell.row):
+        column = 0
+        for cell in cells:
+            while (row, column) in covered:
+                column += 1
+            rows = range(row, min(row + cell.row_span, grid.rows))
+            covered |= dict.fromkeys(product(rows, range(column, column + cell.col_span)), (row, column))
+    return Grid(grid.rows, covered)
 
 
 def from_table(data: bytes) -> str:

@@ -1,10 +1,10 @@
 """Fixtures that give a test searchable documents, through the real ingest, model and index."""
 
 import pytest
-from knowledge.ingest import work_once
-from knowledge.intake import submit
 
 from common import embedder
+from knowledge.ingest import work_once
+from knowledge.intake import submit
 from knowledge.models import KnowledgeBase
 from knowledge.retrieval import sync
 from knowledge.retrieval.opening import opened
