@@ -45,14 +45,14 @@ keywords: [
   release notes, api reference, user manual, contributing, wording, grammar, typo, spelling, code example,
   example code, sample code, code sample, code block, dead link, broken link, getting started, quick start,
   installation instructions, note about, note on,
-  文档, 教程, 指南, 手册, 注释, 使用说明, 错别字, 更新日志, 章节, 示例, 拼写, 快速上手, 死链,
+  文档, 教程, 指南, 手册, 注释, 使用说明, 错别字, 更新日志, 章节, 示例, 拼写, 快速上手, 死链, 指引,
   ]
 hints: [
   ^document, explanation, description, note, translate, translation, example, sample, demo, link, section,
   instructions, comment, changelog, wiki, usage, ^explain, ^describe, ^clarify, ^mention, installation,
   website, homepage, blog, screenshot, gif, diagram, information, details, markdown, md, paragraph,
   说明, 描述, 介绍, 翻译, 链接, 文案, 官网, 文章, 演示, 站点, 网站, 博客, 例子, 用法, 简介,
-  表述, 措辞, 补充,
+  表述, 措辞,
   ]
 examples:
   - Write down how to set up a development machine

@@ -17,14 +17,17 @@ OWN = 5.0
 OPENING = 1.4
 ASIDE = 0.45
 # Weak words mostly repeat each other ("fix the error issue"), so after the first each adds less.
-FURTHER_HINT = 0.5
+FURTHER_HINT = 0.3
+# A verb's object ends with what it is: "add export tests" is about tests, and "add a test mode" isn't.
+MODIFIER = 0.65
 
 # Han characters are tokens of their own, so 修复bug导致 holds "bug", and "debug" doesn't.
-_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+(?:['+#][^\W{UNSPACED}]*)*|[,;。!?\n]|\.(?=\s)")
+_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+(?:['+#][^\W{UNSPACED}]*)*|[,;。、(!?\n]|\.(?=\s)")
 _LAST_PART = re.compile(r"(?<=[a-z])[A-Z][a-z]+$")
 _ASIDE_FROM = frozenset(
     _TOKEN.findall("and with without when while if that which because so after before for from by ,;. !?\n。并")
 )
+_PHRASE_ENDS = _ASIDE_FROM | {"", *_TOKEN.findall("about in into of on to 的中和与及里、(")}
 _COURTESY = frozenset(_TOKEN.findall("please can could you we i need want to let's 请帮我忙们需要"))
 
 Phrase = tuple[str, ...]
@@ -32,11 +35,12 @@ Phrase = tuple[str, ...]
 
 @dataclass
 class Score:
-    """What one pipeline's words add up to in a task. Hints alone are not `sure`."""
+    """What one pipeline's words add up to in a task. It is `sure` by a keyword or by its opening verb."""
 
     points: float = 0.0
     words: list[str] = field(default_factory=list)
     sure: bool = False
+    by_keyword: bool = False
 
     @property
     def evidence(self) -> str:
@@ -72,19 +76,24 @@ class Keywords:
                 repeats = FURTHER_HINT if score.words and entry.weight == HINT else 1.0
                 score.points += entry.weight * factor * repeats
                 score.words.append(entry.word)
-                score.sure |= entry.weight > HINT or (entry.opener and factor == OPENING)
+                score.by_keyword |= entry.weight > HINT
+                score.sure |= score.by_keyword or (entry.opener and factor == OPENING)
         return dict(scores)
 
     def _hits(self, task: str) -> Iterator[tuple[Entry, float]]:
         """The longest phrase wins at each place: "regression test" is not also "regression"."""
-        words = [self._known(token) for token in _tokens(task)]
-        factor, resume = OPENING, 0
+        words = [*map(self._known, _tokens(task)), ""]
+        factor, resume, has_verb = OPENING, 0, False
         for at, word in enumerate(words):
             if at < resume:
                 continue
-            for end in range(at + self.longest.get(word, 0), at, -1):
+            for end in range(min(at + self.longest.get(word, 0), len(words) - 1), at, -1):
                 if entries := self.phrases.get(tuple(words[at:end])):
-                    yield from ((entry, factor) for entry in entries.values())
+                    one_word = end - at <= (1 if word.isascii() else 2)
+                    modifies = has_verb and one_word and factor == 1.0 and words[end] not in _PHRASE_ENDS
+                    for entry in entries.values():
+                        yield entry, MODIFIER if modifies and entry.weight == KEYWORD else factor
+                        has_verb |= entry.opener and factor == OPENING
                     resume = end
                     break
             if resume and at >= resume and word in _ASIDE_FROM:

@@ -32,11 +32,7 @@ class Examples:
         import numpy as np
 
         self.texts = [text for _intent, texts in by_intent for text in texts]
-        self.spans: dict[str, slice] = {}
-        start = 0
-        for intent, texts in by_intent:
-            if texts:
-                self.spans[intent] = slice(start, start := start + len(texts))
+        self.intents = [intent for intent, texts in by_intent for _text in texts]
         places = defaultdict(list)
         for at, text in enumerate(self.texts):
             for term in _example_terms(text):
@@ -47,8 +43,8 @@ class Examples:
         self.norms = np.sqrt(np.maximum(weights, 1.0))
         self.matrices: dict[str, Any] = {}
 
-    def closest(self, task: str) -> dict[str, Match]:
-        """Each intent's best example. Likeness runs from 0 to 1, the higher of the two measures."""
+    def closest(self, task: str, floor: float) -> dict[str, Match]:
+        """Each intent's best example above the floor. Likeness runs from 0 to 1, the higher of the two measures."""
         import numpy as np
 
         shared: dict[int, float] = defaultdict(float)
@@ -64,8 +60,8 @@ class Examples:
         if (matrix := self._matrix()) is not None and (vector := embedder.embed_query(task)) is not None:
             low, high = COSINES
             likeness = np.maximum(likeness, (matrix @ vector - low) / (high - low))
-        best = {intent: span.start + int(likeness[span].argmax()) for intent, span in self.spans.items()}
-        return {intent: Match(float(likeness[at]), self.texts[at]) for intent, at in best.items()}
+        near = sorted((likeness >= floor).nonzero()[0].tolist(), key=likeness.item)
+        return {self.intents[at]: Match(likeness.item(at), self.texts[at]) for at in near}
 
     def embed(self) -> None:
         """Embed the examples that no line has needed before."""

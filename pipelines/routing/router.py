@@ -14,7 +14,7 @@ from pipelines.effective import Plan, effective_pipelines
 from pipelines.models.fields import as_intent
 from pipelines.routing import llm_choice
 from pipelines.routing.keywords import Keywords, Score
-from pipelines.routing.likeness import Examples
+from pipelines.routing.likeness import Examples, Match
 from productlines.access import Scope
 from productlines.caching import line_cache
 
@@ -25,7 +25,8 @@ CLEAR_LEAD = 1.5
 ALIKE = 0.55
 SOMEWHAT_ALIKE = 0.3
 # What a perfect likeness is worth in keyword points, when weak evidence of both kinds is added up.
-LIKENESS_POINTS = 2.0
+LIKENESS_POINTS = 1.0
+TELLING_POINTS = 2.5
 
 _examples = lru_cache(maxsize=256)(Examples)
 _keywords = lru_cache(maxsize=256)(Keywords)
@@ -72,6 +73,7 @@ class Router:
         self.taught = {
             example.casefold(): plan for plan in self.open.values() for example in plan.examples if example in plan.own
         }
+        self.any_telling = bool(self.taught) or any(it.examples and not it.hints for it in self.open.values())
 
     @cached_property
     def examples(self) -> Examples:
@@ -84,28 +86,43 @@ class Router:
         scores = self.keywords.scores(task)
         leader = _clear_leader({intent: score.points for intent, score in scores.items()})
         sure = [intent for intent, score in scores.items() if score.sure]
+        clear = leader if sure == [leader] else None
         # An owner who filed this very task under another pipeline has said that its keywords mislead.
         taught = self.taught.get(as_example(task).casefold()) if self.taught else None
-        if leader and sure == [leader] and taught in (None, self.open[leader]):
-            return Route(self.open[leader], "keyword", scores[leader].evidence, True)
-        if taught:
+        if taught and taught.intent != clear:
             return Route(taught, "examples", as_example(task), True)
+        if clear and (scores[clear].by_keyword or not self.any_telling):
+            return Route(self.open[clear], "keyword", scores[clear].evidence, True)
 
-        matches = {it: match for it, match in self.examples.closest(task).items() if match.likeness >= SOMEWHAT_ALIKE}
+        near = self.examples.closest(task, SOMEWHAT_ALIKE)
+        matches = {it: match for it, match in near.items() if match.likeness >= ALIKE or self._telling(it, match)}
         closest = _clear_leader({intent: match.likeness for intent, match in matches.items()})
-        if closest and matches[closest].likeness >= ALIKE and (not sure or closest in sure):
-            return Route(self.open[closest], "examples", matches[closest].example, True)
+        if closest and closest != clear and matches[closest].likeness >= ALIKE:
+            # The line's own example outranks a bare verb: "Add an index to ..." may be its migration.
+            telling = self._telling(closest, matches[closest])
+            rivals = [intent for intent in sure if scores[intent].by_keyword or not telling]
+            if closest in rivals or not rivals:
+                return Route(self.open[closest], "examples", matches[closest].example, True)
+        if clear:
+            return Route(self.open[clear], "keyword", scores[clear].evidence, True)
 
         if llm.configured() and (chosen := llm_choice.choose(task, self.open)):
             return Route(self.open[chosen], "llm", "", True)
 
-        # Mixed or weak evidence is no sure hit, but it is right more often than the default.
+        return self._guess(scores, matches, leader)
+
+    def _telling(self, intent: str, match: Match) -> bool:
+        """Likeness is mostly a shared topic, which says little of a general kind of work that hints describe."""
+        return match.example in self.open[intent].own or not self.open[intent].hints
+
+    def _guess(self, scores: dict[str, Score], matches: dict[str, Match], leader: str | None) -> Route:
+        """Mixed or weak evidence is no sure hit, but it is right more often than the default."""
         points = {intent: scores.get(intent, Score()).points for intent in self.open}
         for intent, match in matches.items():
-            points[intent] += LIKENESS_POINTS * match.likeness
+            points[intent] += (TELLING_POINTS if self._telling(intent, match) else LIKENESS_POINTS) * match.likeness
         best = max(points, key=points.__getitem__)
         if best in scores:
-            return Route(self.open[best], "keyword", scores[best].evidence, best == leader and best in sure)
+            return Route(self.open[best], "keyword", scores[best].evidence, best == leader and scores[best].sure)
         if best in matches:
             return Route(self.open[best], "examples", matches[best].example, False)
         return Route(self.default, "fallback", "", False)

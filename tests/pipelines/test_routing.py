@@ -2,10 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from common import embedder
 from common.errors import Forbidden, Refused
 from pipelines.effective import effective_pipelines
 from pipelines.examples import add_example
-from pipelines.routing import llm_choice, route
+from pipelines.routing import llm_choice, route, warm
 from productlines.entry import system_scope
 from tests.llm_mock import mock_llm
 
@@ -33,6 +34,9 @@ def test_ordinary_tasks_go_where_a_person_would_send_them(scope):
         "FEATURE_DEV": [
             "Add CSV export to the orders page, with tests",
             "Add a debug panel",
+            "Add error handling to the importer",
+            "增加登录失败次数限制",
+            "实现文档搜索功能",
             "Implement document upload for customers",
             "Add error tracking to the worker",
             "给订单列表新增按状态筛选的功能，并补充单元测试",
@@ -93,6 +97,13 @@ def test_examples_lead_similar_tasks_to_a_pipeline(scope, load):
     assert routed(scope, "轮换证书") == ("OPS", "examples")
 
 
+def test_a_lines_own_example_outranks_a_bare_verb_but_not_a_keyword(scope, load):
+    load("{intent: SCHEMA, stages: [verify], examples: [Add a database index to the orders table]}")
+    assert routed(scope, "Add a database index to the users table") == ("SCHEMA", "examples")
+    assert routed(scope, "Add a search box") == ("FEATURE_DEV", "keyword")
+    assert routed(scope, "Test the database index of the orders table") == ("TEST", "keyword")
+
+
 def test_filing_a_misrouted_task_corrects_even_a_keyword_hit(scope, other_line):
     task = "Fix the price of\nthe gold plan at ten euros"
     add_example(scope, "TEST", task)
@@ -140,3 +151,12 @@ def test_warm_routing_reads_only_the_cache_stamp(scope, django_assert_max_num_qu
 @given(task=st.text(st.characters()))
 def test_any_text_gets_a_pipeline(scope, task):
     assert route(scope, task).plan.intent in ("BUG_FIX", "FEATURE_DEV", "REFACTOR", "TEST", "DOCS")
+
+
+def test_vectors_find_an_example_that_shares_no_word_with_the_task(scope, load):
+    if not embedder.wait(600):
+        pytest.skip("The embedding model can't be loaded.")
+    load("{intent: OPS, stages: [verify], examples: [Rotate the TLS certificates of the gateway]}")
+    warm(scope)
+    assert routed(scope, "renew expiring SSL certs") == ("OPS", "examples")
+    assert routed(scope, "看一下昨天那个事情") == ("FEATURE_DEV", "fallback")
