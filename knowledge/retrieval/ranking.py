@@ -6,6 +6,7 @@ The weights are a logistic regression's, fitted to tell tasks with an answer fro
 
 import logging
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ MOST_TERMS = 48
 NEEDED, NEEDED_FOR_LATIN, GROWTH_PER_DECADE = 4.0, 1.7, 0.28
 # A part of a long task stands for the whole only when its keywords alone score this much.
 PART_SCORE = 0.5
+# When keywords alone score this much, vectors only reorder what they found, and the scan is saved.
+DECISIVE_SCORE = 0.8
 
 
 @dataclass(frozen=True)
@@ -78,23 +81,26 @@ def rank(index: Index, corpus: Corpus, task: str, terms: list[str] | None = None
     ways = [
         _weigh(corpus, text, terms or query_terms(text)[:MOST_TERMS], doubt) for text, doubt in readings(task).items()
     ]
-    reading, chunks, documents = _match_keywords(index, corpus, ways)
-    evidence = {hit.id: hit.score for hit in chunks}
+    reading, chunks, documents, best = _match_keywords(index, corpus, ways)
     hits = {hit.id: hit for hit in chunks}
+    matched = {key: hit.score for key, hit in hits.items()}
     keywords_only = embedder.state() != "ready"
+    near: dict[int, Hit] = {}
     try:
-        for hit in _match_vector(index, corpus, reading.text, list(hits)):
-            evidence[hit.id] = evidence.get(hit.id, 0.0) + _worth(hit.score, reading.across)
-            hits[hit.id] = hit
+        lines = () if best >= DECISIVE_SCORE and not reading.across else corpus.tables
+        near = _match_vector(index, reading.text, lines, list(hits))
     except Exception as error:  # As when the index has no vectors of this model yet.
         logger.debug("No search by vector: %s", error)
         keywords_only = True
-    matched = {hit.id for hit in chunks}
+    slope, offset = _cosine_worth(reading.across)
     candidates = []
-    for key, hit in hits.items():
+    for key, hit in (hits | near).items():
         payload = hit.payload
-        score = (evidence[key] + documents.get(payload["document"], 0.0)) / reading.needed
-        candidates.append(Candidate(score, key, payload["document"], payload["base"], key in matched))
+        evidence = matched.get(key, 0.0) + documents.get(payload["document"], 0.0)
+        evidence += slope * hit.score - offset if key in near else 0.0
+        candidates.append(
+            Candidate(evidence / reading.needed, key, payload["document"], payload["base"], key in matched)
+        )
     return Ranking(sorted(candidates, reverse=True), reading.terms, reading.rare, keywords_only)
 
 
@@ -134,8 +140,10 @@ def _rarity(holders: float, among: int) -> float:
     return math.log((among + 1) / (holders + 0.5)) / math.log(2 * among + 2)
 
 
-def _match_keywords(index: Index, corpus: Corpus, ways: list[_Reading]) -> tuple[_Reading, list[Hit], dict[int, float]]:
-    """The reading that matches best, with its chunks and its scores by document."""
+def _match_keywords(
+    index: Index, corpus: Corpus, ways: list[_Reading]
+) -> tuple[_Reading, list[Hit], dict[int, float], float]:
+    """The reading that matches best, with its chunks, its evidence by document and its best score."""
     limits = {CHUNK_TERMS: CHUNK_HITS, DOCUMENT_TERMS: DOCUMENT_HITS}
     matchable = [way for way in ways if way.vector.indices]
     lookups = [Lookup(name, way.vector, limit) for way in matchable for name, limit in limits.items()]
@@ -144,33 +152,33 @@ def _match_keywords(index: Index, corpus: Corpus, ways: list[_Reading]) -> tuple
         [hit for hit in answer if hit.payload["line"] in corpus.tables]
         for answer in (index.query(lookups) if lookups else ())
     )
-    best: tuple[_Reading, list[Hit], dict[int, float]] = ways[0], [], {}
-    most = 0.0
+    best: tuple[_Reading, list[Hit], dict[int, float], float] = ways[0], [], {}, 0.0
     for way in matchable:
         chunks, documents = next(answers), {hit.payload["document"]: hit.score for hit in next(answers)}
         top = max((hit.score + documents.get(hit.payload["document"], 0.0) for hit in chunks), default=0.0)
         score = top / way.needed
-        if way is ways[0] or score > max(most, PART_SCORE):
-            best, most = (way, chunks, documents), score
+        if way is ways[0] or score > max(best[3], PART_SCORE):
+            best = way, chunks, documents, score
     return best
 
 
-def _match_vector(index: Index, corpus: Corpus, text: str, found: list[int]) -> list[Hit]:
-    """The nearest chunks, and the cosines of those that keywords found."""
+def _match_vector(index: Index, text: str, lines: Iterable[int], found: list[int]) -> dict[int, Hit]:
+    """These lines' nearest chunks, and the cosines of those that keywords found."""
     if (embedded := embedder.embed_query(text)) is None:
-        return []
+        return {}
     name, vector = dense_name(), embedded.tolist()
     # One line at a time: Edge filters on one value twice as fast as on a list.
-    lookups = [Lookup(name, vector, VECTOR_HITS, line=line) for line in corpus.tables]
+    lookups = [Lookup(name, vector, VECTOR_HITS, line=line) for line in lines]
     if found:
         lookups.append(Lookup(name, vector, len(found), among=found))
-    return list({hit.id: hit for answer in index.query(lookups) for hit in answer}.values())
+    return {hit.id: hit for answer in index.query(lookups) for hit in answer}
 
 
-def _worth(cosine: float, across: float) -> float:
+def _cosine_worth(across: float) -> tuple[float, float]:
+    """A cosine's evidence is the first of these times the cosine, less the second."""
     model = calibration()
+    within, between = (1 - across) * model.weight, across * model.weight_across
     # A model whose cosines are all high is brought down to the scale that the weights were fitted on.
     noise = max(0.0, embedder.noise() - 0.15)
-    cosine = (cosine - noise) / (1 - noise)
-    within = model.weight * (cosine - model.neutral)
-    return (1 - across) * within + across * model.weight_across * (cosine - model.neutral_across)
+    slope = (within + between) / (1 - noise)
+    return slope, slope * noise + within * model.neutral + between * model.neutral_across

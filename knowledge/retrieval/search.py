@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import datetime
 import logging
-from collections import Counter
+from bisect import insort
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
@@ -36,7 +36,7 @@ SEARCH_FLOOR = 0.8
 # The share of the floor that is enough for a passage that holds the whole of a task with a rare word in it.
 NAMED_FLOOR = 0.3
 NEAR_MISSES = 5
-PAGE = 8
+PAGE = 6
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,10 @@ def find_anchors(scope: Scope, task: str, near_misses: bool = False) -> Found:
     line = scope.line
 
     def choose(ranking: Ranking) -> Found:
-        passages = _best(scope, ranking.candidates, line.anchors_per_base, line.anchors_total, COMPANY)
-        answered = _reaches(passages, floor := floor_of(scope)) or (
-            line.relevance_floor is None
-            and ranking.rare
-            and _reaches(passages, NAMED_FLOOR * floor)
-            and _holds(passages[0], ranking.terms)
-        )
-        if not answered:
+        floor = floor_of(scope)
+        least = floor * NAMED_FLOOR if ranking.rare and line.relevance_floor is None else floor
+        passages = _best(scope, ranking.candidates, line.anchors_per_base, line.anchors_total, least, COMPANY)
+        if passages and not (_reaches(passages, floor) or _holds(passages[0], ranking.terms)):
             passages = []
         taken = {passage.chunk for passage in passages}
         rest = _best(scope, ranking.candidates, 99, len(taken) + NEAR_MISSES) if near_misses else ()
@@ -89,11 +85,12 @@ def search(scope: Scope, query: str, limit: int = 10) -> Found:
     # The index holds neither filler words nor the single characters of Chinese text.
     if len(query) <= 20 and (not words or (len(query) == 1 and not query.isascii())):
         scope.require(Action.READ)
-        rows = _searchable(scope.line.pk).filter(text__icontains=query).values_list(*_COLUMNS)
+        chunks = _searchable(scope.line.pk).filter(version__document__line__in=[scope.line.pk, SHARED_ID])
+        rows = chunks.filter(text__icontains=query).values_list(*_COLUMNS)
         return Found(tuple(_passage(row, 1.0) for row in rows[:limit]) if terms(query) else ())
 
     def choose(ranking: Ranking) -> Found:
-        passages = _best(scope, ranking.candidates, 99, max(limit, PAGE) * 2)
+        passages = _best(scope, ranking.candidates, 99, limit + 10)
         answered = _reaches(passages, SEARCH_FLOOR * floor_of(scope))
         least = passages[0].score * (COMPANY if len(words) > 1 else SEARCH_FLOOR) if answered else float("inf")
         kept = [passage for passage in passages if passage.score >= least or _holds(passage, words)]
@@ -143,46 +140,47 @@ def _holds(passage: Passage, words: Sequence[str]) -> bool:
     return bool(words) and set(terms(f"{passage.title}\n{passage.heading}\n{passage.text}")).issuperset(words)
 
 
-def _best(scope: Scope, candidates: Sequence[Candidate], per_base: int, total: int, share: float = 0) -> list[Passage]:
-    """The best passages that SQL still holds, down to a share of the first one's score."""
-    repeats: Counter[int] = Counter()
+def _best(
+    scope: Scope, candidates: Sequence[Candidate], per_base: int, total: int, least: float = 0, share: float = 0
+) -> list[Passage]:
+    """The best passages that SQL still holds: the first scores at least `least`, the rest a share of the first."""
+    repeats: dict[int, int] = {}
     waiting = []
-    for candidate in candidates:
-        if candidate.score > 0 or candidate.keywords:
-            score = max(candidate.score, 0.01) * REPEAT ** repeats[candidate.document]
-            waiting.append((score, candidate.key, candidate.base))
-            repeats[candidate.document] += 1
+    for score, key, document, base, keywords in candidates:
+        if score > 0 or keywords:
+            earlier = repeats[document] = repeats.get(document, -1) + 1
+            waiting.append((max(score, 0.01) * REPEAT**earlier, key, base))
     waiting.sort(reverse=True)
-    in_base: Counter[int] = Counter()
-    loaded: list[tuple[Passage, int]] = []
-    least = 0.0
-    while len(loaded) < total:
-        waiting = [entry for entry in waiting if in_base[entry[2]] < per_base and entry[0] >= least]
-        page, waiting = waiting[:PAGE], waiting[PAGE:]
-        if not page:
-            break
-        keys = {f"key{at}": page[at % len(page)][1] for at in range(PAGE)}
-        rows = {row[0]: row for row in _RELOAD.rows(line=scope.line.pk, **keys)}
-        for score, key, base in page:
-            if key in rows and score >= least:
-                least = least or share * score
-                loaded.append((_passage(rows[key], score), base))
-                in_base[base] += 1
-    in_base.clear()
-    chosen = []
-    for passage, base in sorted(loaded, key=lambda pair: -pair[0].score):
-        in_base[base] += 1
-        if in_base[base] <= per_base:
+    rows: dict[int, Any] = {}
+    room = dict.fromkeys((base for _score, _key, base in waiting), per_base)
+    chosen: list[Passage] = []
+    demoted: set[int] = set()
+    while waiting and len(chosen) < total and waiting[0][0] >= least:
+        score, key, base = waiting.pop(0)
+        if not room[base]:
+            continue
+        if key not in rows:
+            page = [key, *(entry[1] for entry in waiting[: PAGE - 1])]
+            keys = {f"key{at}": page[at % len(page)] for at in range(PAGE)}
+            rows |= dict.fromkeys(page) | {row[0]: row for row in _RELOAD.rows(line=scope.line.pk, **keys)}
+        if not rows[key]:
+            continue
+        least = least if chosen or demoted else share * score
+        passage = _passage(rows[key], score)
+        if passage.overdue and key not in demoted:
+            demoted.add(key)
+            insort(waiting, (score * OVERDUE, key, base), key=lambda entry: -entry[0])
+        else:
             chosen.append(passage)
-    return chosen[:total]
+            room[base] -= 1
+    return chosen
 
 
 def _searchable(line: object) -> QuerySet[Chunk]:
     """Every hit is read again through this, so a stale point can't leak or bring back a deleted page."""
-    return Chunk.objects.filter(
-        Q(version__document__line=line) | Q(version__document__line=SHARED_ID),
-        version__document__live=F("version"),
-        version__document__archived=False,
+    # The sum keeps SQLite from starting at the line's documents when it is given a few keys.
+    return Chunk.objects.alias(line=F("version__document__line") + 0).filter(
+        Q(line=line) | Q(line=SHARED_ID), version__document__live=F("version"), version__document__archived=False
     )
 
 
@@ -206,7 +204,7 @@ _LOST = Prepared(
 def _passage(row: Sequence, score: float) -> Passage:
     _key, chunk, heading, text, created, document, line, base, filename, title, review_by = row
     overdue = review_by is not None and review_by < timezone.localdate()
-    score = round(score * (OVERDUE if overdue else 1), 3)
+    score = round(score, 3)
     return Passage(
         chunk, document, line, base, filename, title, heading, text, score, timezone.localdate(created), overdue
     )
