@@ -1,5 +1,6 @@
 """Records a try at a task, and answers a failure with the rules that match it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -13,17 +14,15 @@ from common.jobs import nudge
 from common.prepared import Param, Prepared, insert
 from common.redaction import redact
 from common.text import clip, one_line
-from lessons.confidence import UNTRIED
 from lessons.inject import RuleText, rules_for_failure
 from lessons.models import EVAL_PREFIX, Attempt, ErrorPattern, Use, Via
 from lessons.models.attempts import ID_LENGTH
 from lessons.models.rules import ACTION_LENGTH
 from lessons.parsing import METHOD_VERSION, parse, telling_parts
-from lessons.served import cached_tallies, served_rules
 from lessons.tasks import mine_line
 from lessons.tasktexts import TASK_TEXTS
 from productlines.access import SHARED_ID, Action, Scope
-from productlines.caching import line_cache, touch
+from productlines.caching import line_cache
 
 __all__ = ["TASK_TEXTS", "Outcome", "Report", "build_attempt", "note_fix", "record_attempt", "store_attempt"]
 
@@ -97,7 +96,7 @@ def record_attempt(scope: Scope, report: Report) -> Outcome:
         if earlier := store_attempt(attempt):
             attempt, mended = earlier, False
         elif rules and counted and not overtaken:
-            _record_given(scope, attempt, rules)
+            _record_given(attempt, rules)
         if attempt.unmined:
             nudge(mine_line, scope.line.pk)
     ask_for_fix = mended and counted and not attempt.fix_action
@@ -178,20 +177,14 @@ def store_attempt(attempt: Attempt) -> Attempt | None:
     return None
 
 
-def _record_given(scope: Scope, attempt: Attempt, rules: tuple[RuleText, ...]) -> None:
+def _record_given(attempt: Attempt, rules: tuple[RuleText, ...]) -> None:
     given = {pk for (pk,) in _RULES_GIVEN.rows(**_place(attempt))}
     fields = {name: getattr(attempt, name) for name in ("line_id", "task_id", "created_at", "fingerprint")}
     if not (new := [Use(rule_id=rule.pk, via=Via.FAILURE, **fields) for rule in rules if rule.pk not in given]):
         return
-    try:
-        with transaction.atomic():
-            insert(*new)
-    except IntegrityError:
-        return  # A parallel command of the same task failed likewise, and recorded them first.
-    served, tallies = served_rules(scope).rules, cached_tallies(scope)
-    warmed = (served[use.rule_id] for use in new if use.rule_id in served)
-    if any(tallies.get(rule.text.pk, UNTRIED).cold(rule.approved_at, attempt.created_at) for rule in warmed):
-        touch("standings", [scope.line.pk])
+    # A parallel command of the same task may have failed likewise, and recorded them first.
+    with suppress(IntegrityError), transaction.atomic():
+        insert(*new)
 
 
 def _place(attempt: Attempt) -> dict[str, object]:

@@ -11,7 +11,6 @@ from lessons.fixes import concreteness, same_fix
 from lessons.keywords import choose_keywords
 from lessons.models import Attempt, Author, Rule, RuleCategory, RuleStatus, Source
 from lessons.models.rules import CONDITION_LENGTH
-from lessons.tasktexts import text_of_task
 from lessons.validators import MAX_ITEM_LENGTH
 from productlines.access import Scope
 
@@ -38,10 +37,6 @@ def score(tasks: int, concrete: float, wins: int, losses: int) -> float:
 def refresh_candidate(scope: Scope, rule: Rule) -> bool:
     """Brings the candidate up to its sources. True when that sends it to review."""
     sources = list(rule.sources.select_related("error").defer("error__output").order_by("-pk")[:_SOURCES_READ])
-    if not sources:
-        if rule.author == Author.MINER:
-            rule.delete()
-        return False
     before = (content_of(rule), rule.score, rule.status)
     best = max(sources, key=lambda s: (concreteness(s.text), not s.from_diff, _wins(s.text, sources), -s.pk))
     tasks = rule.sources.values("error__task_id")
@@ -78,7 +73,7 @@ def _names_in(error: Attempt) -> str:
 
 def _word(scope: Scope, rule: Rule, best: Source, sources: Sequence[Source]) -> None:
     errors = {source.error.task_id: source.error for source in sources}.values()
-    tasks = [text for error in errors if (text := text_of_task(scope, error.task_id))]
+    tasks = [source.task for source in sources if source.task]
     fixes = [source.text for source in sources if concreteness(source.text)]
     recent = Attempt.objects.filter(line=scope.line).order_by("-created_at").values_list("task_id", "prompt")
     own = set(rule.sources.order_by("-pk").values_list("error__task_id", flat=True)[:300])

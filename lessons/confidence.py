@@ -1,8 +1,8 @@
 """The arithmetic of a rule's confidence, cooling and retirement."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
+from typing import NamedTuple
 
 FLOOR = 0.3
 USES_TO_JUDGE = 5
@@ -17,8 +17,7 @@ def decay(days: int) -> float:
     return _DECAY[-1][1]
 
 
-@dataclass(frozen=True, slots=True)
-class Tally:
+class Tally(NamedTuple):
     """One line's experience of one rule. `warmed_at` is its last injection or restore."""
 
     hits: int = 0

@@ -11,6 +11,7 @@ from common.prepared import insert
 from lessons.confidence import UNTRIED, Tally
 from lessons.models import EVAL_PREFIX, DataScale, Use
 from lessons.served import RuleIndex, RuleText, cached_tallies, rule_text, served_rules
+from lessons.standings import warmed
 from lessons.triggers import is_large
 from productlines.access import Scope
 
@@ -43,6 +44,8 @@ def select_rules(scope: Scope, task: str, intent: str, hold_back: bool = True) -
         if not relevance or (rule.intents and intent not in rule.intents):
             continue
         tally = tallies.get(pk, UNTRIED)
+        if tally.cold(rule.approved_at, now):
+            tally = warmed(scope, pk, tally)
         if _in_force(index, tallies, pk) and not tally.cold(rule.approved_at, now):
             relevance += bool(rule.intents) + (rule.data_scale == scale)
             ranked.append((-relevance, -tally.confidence(rule.approved_at, now), tally.hits, -weight, pk))

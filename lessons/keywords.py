@@ -8,7 +8,7 @@ from lessons.vocabulary import Word, subject_words
 
 MOST_KEYWORDS = 24
 # A task's subject is in its opening; pasted logs and code come after.
-_OPENING = 600
+OPENING = 600
 _FEW = 3
 _TASKS_TO_JUDGE = 20
 _EVERYDAY_SHARE = 0.25
@@ -22,8 +22,8 @@ def choose_keywords(
     A word stands alone when the tasks have it in common, and either the fix or the error names it too or
     the tasks share little else. Words that are broad, or everyday in the line's `other_tasks`, count half.
     """
-    subjects = [subject_words(text[:_OPENING]) for text in dict.fromkeys(tasks or fixes)]
-    named = [word for text in (*(fixes if tasks else ()), error_names) for word in subject_words(text[:_OPENING])]
+    subjects = [subject_words(text[:OPENING]) for text in dict.fromkeys(tasks or fixes)]
+    named = [word for text in (*(fixes if tasks else ()), error_names) for word in subject_words(text[:OPENING])]
     in_fix = {word.term for word in named}
     seen = Counter(word.term for words in subjects for word in words)
     words = {word.term: word for group in reversed([*subjects, named]) for word in reversed(group)}
@@ -46,5 +46,5 @@ def choose_keywords(
 def _everyday(tasks: Sequence[str]) -> set[str]:
     if len(tasks) < _TASKS_TO_JUDGE:
         return set()
-    seen = Counter(term for task in tasks for term in set(terms(task[:_OPENING])))
+    seen = Counter(term for task in tasks for term in set(terms(task[:OPENING])))
     return {term for term, count in seen.items() if count > len(tasks) * _EVERYDAY_SHARE}

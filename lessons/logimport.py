@@ -19,10 +19,11 @@ from common.errors import Refused
 from common.redaction import redact
 from common.text import clip, storable
 from lessons.attempts import Report, build_attempt, diagnose, store_attempt
+from lessons.locking import in_turns
 from lessons.models import EVAL_PREFIX, Attempt
 from productlines.access import Action, Scope
 
-_BATCH = 200
+_BATCH = 100
 _PASSED = "success succeeded successful pass passed ok done fixed resolved completed true 成功 通过 已修复"
 _FAILED = "failure failed fail error errored timeout partial unresolved false 失败 错误"
 _RESULTS = {"": None, "unknown": None} | dict.fromkeys(_PASSED.split(), False) | dict.fromkeys(_FAILED.split(), True)
@@ -42,9 +43,9 @@ def import_log(scope: Scope, path: Path) -> Summary:
     for file in jsonlines.files_in(path):
         # Oldest first, so that the first time an error was met is the one that isn't marked as known.
         attempts = sorted(_attempts(scope, file, summary.problems), key=lambda attempt: attempt.created_at)
-        for start in range(0, len(attempts), _BATCH):
+        for batch in in_turns(attempts, _BATCH):
             with transaction.atomic():
-                present = [store_attempt(attempt) is not None for attempt in attempts[start : start + _BATCH]]
+                present = [store_attempt(attempt) is not None for attempt in batch]
             summary.present += sum(present)
             summary.added += len(present) - sum(present)
     return summary

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from lessons.authoring import require_own
 from lessons.fixes import SAME_FIX, gist, likeness
-from lessons.models import Rule, RuleStatus
+from lessons.models import Author, Rule, RuleStatus
 from lessons.models.rules import APPROVED, CANDIDATE
 from lessons.review import deciding
 from lessons.validators import MAX_ITEMS
@@ -45,6 +45,7 @@ def merge(scope: Scope, kept: Rule, duplicates: Sequence[Rule]) -> None:
             rule.status = RuleStatus.RETIRED if rule.status in APPROVED else RuleStatus.REJECTED
             rule.merged_into, rule.contradicts = kept, None
             rule.save_as(scope, _("Merged into %(rule)s") % {"rule": kept})
+        kept.author = Author.PERSON  # Or mining would choose its keywords anew.
         kept.save_as(scope, _("Merged"))
 
 

@@ -9,51 +9,61 @@ from lessons.authoring import next_number
 from lessons.candidates import refresh_candidate
 from lessons.episodes import Episode, find_episodes
 from lessons.fixes import concreteness, same_fix
-from lessons.locking import rules_locked
+from lessons.locking import in_turns, rules_locked
 from lessons.mentions import read_mentions
 from lessons.models import Attempt, Author, Rule, RuleStatus, Source, Use
 from lessons.models.rules import APPROVED, CANDIDATE
 from lessons.served import served_rules
+from lessons.keywords import OPENING
+from lessons.tasktexts import text_of_task
 from lessons.uses import resolve_task
 from productlines.access import Scope
 
-_TASKS_AT_ONCE = 50
+_AT_ONCE = 5
 _OWN_WORDS = re.compile("composeVibePrompt|reportStage|getRunContext|appliedRules")
 
 
 def mine(scope: Scope) -> list[Rule]:
     """Mines every task of the line that has new attempts. Returns the candidates that reached review."""
-    waiting = Attempt.objects.filter(line=scope.line, unmined=True)
+    unmined = Attempt.objects.filter(line=scope.line, unmined=True).order_by("pk").values_list("task_id", flat=True)
+    unscored = Source.objects.filter(rule__line=scope.line, scored=False)
     promoted = []
-    while task_ids := list(waiting.values_list("task_id", flat=True).distinct()[:_TASKS_AT_ONCE]):
-        with rules_locked(scope.line.pk), translation.override(scope.line.language):
-            touched = {rule.pk: rule for task_id in task_ids for rule in _mine_task(scope, task_id)}
-            promoted += [rule for rule in touched.values() if refresh_candidate(scope, rule)]
+    with translation.override(scope.line.language):
+        for task_ids in in_turns(list(dict.fromkeys(unmined)), _AT_ONCE):
+            with rules_locked(scope.line.pk):
+                for task_id in task_ids:
+                    _mine_task(scope, task_id)
+        for rule_ids in in_turns(sorted(set(unscored.values_list("rule_id", flat=True))), _AT_ONCE):
+            with rules_locked(scope.line.pk):
+                candidates = Rule.objects.filter(pk__in=rule_ids, status__in=CANDIDATE)
+                promoted += [rule for rule in candidates if refresh_candidate(scope, rule)]
+                Source.objects.filter(rule__in=rule_ids, scored=False).update(scored=True)
     return promoted
 
 
-def _mine_task(scope: Scope, task_id: str) -> list[Rule]:
+def _mine_task(scope: Scope, task_id: str) -> None:
     task = Attempt.objects.filter(line=scope.line, task_id=task_id)
     attempts = list(task.defer("output", "prompt", "code_snippet").order_by("created_at", "pk"))
     uses = Use.objects.filter(line=scope.line, task_id=task_id)
     given = list(uses.values_list("rule__action", "outcome"))
-    touched = []
+    left_behind = []
     for episode in find_episodes(attempts):
         # A sentence that comes after its diff takes the diff's place, and may belong elsewhere or nowhere.
         if earlier := Source.objects.filter(error=episode.error).select_related("rule").first():
             if earlier.text == episode.text or earlier.rule.status not in CANDIDATE:
                 continue
-            touched.append(earlier.rule)
             earlier.delete()
+            left_behind.append(earlier.rule_id)
         new = episode.error.fingerprint and not _is_echo(scope, episode.text, [action for action, _end in given])
         if new and (rule := _rule_for(scope, episode)):
-            Source.objects.create(rule=rule, **vars(episode))
-            touched.append(rule)
+            Source.objects.create(rule=rule, task=text_of_task(scope, task_id)[:OPENING], **vars(episode))
+    if left_behind:
+        Source.objects.filter(rule__in=left_behind).update(scored=False)
+        Rule.objects.filter(pk__in=left_behind, author=Author.MINER, sources=None).delete()
     last = max((attempt.pk for attempt in attempts), default=0)
     task.filter(unmined=True, pk__lte=last).update(unmined=False)
     if any(outcome for _action, outcome in given):
         resolve_task(scope, task_id)  # It had ended, and has gone on since.
-    return [rule for rule in touched if rule.status in CANDIDATE]
 
 
 def _is_echo(scope: Scope, fix: str, given: list[str]) -> bool:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from lessons.locking import rules_locked
+from lessons.locking import in_turns, rules_locked
 from lessons.models import Attempt, Source
 from lessons.parsing import METHOD_VERSION, parse
 from lessons.validators import MAX_ITEMS
@@ -15,11 +15,11 @@ _BATCH = 500
 
 
 def delete_old_attempts(scope: Scope) -> int:
-    """Spares the sources of rules. Small batches keep SQLite's one writer free for agents."""
+    """Spares the sources of rules."""
     oldest = timezone.now() - timedelta(days=scope.line.attempt_days)
     old = Attempt.objects.filter(line=scope.line, stored_at__lt=oldest, source=None, fixed_sources=None)
     deleted = 0
-    while batch := list(old.values_list("pk", flat=True)[:_BATCH]):
+    for batch in in_turns(list(old.values_list("pk", flat=True)), _BATCH):
         deleted += old.filter(pk__in=batch).only("pk", "line").delete()[0]
     return deleted
 

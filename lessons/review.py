@@ -96,7 +96,7 @@ def restore(scope: Scope, rule: Rule) -> None:
         if rule.status == RuleStatus.RETIRED or tally.retired:
             start_afresh(scope, rule, _("Restored"))
         elif tally.cold(rule.approved_at, now):
-            choose(scope, rule, _("Restored"), restored_at=now)
+            choose(scope, rule, _("Restored"), restored_at=now, last_hit=None)
         if rule.status != RuleStatus.ACTIVE:
             require_own(scope, rule)
             if rule.status == RuleStatus.RETIRED:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from lessons.confidence import Tally
 from lessons.models import Rule, RuleStatus
-from lessons.standings import tallies
+from lessons.standings import stored_tallies
 from lessons.triggers import Triggers
 from productlines.access import SHARED_ID, Scope
 from productlines.caching import line_cache
@@ -82,7 +81,4 @@ def served_rules(scope: Scope) -> RuleIndex:
     return kept[1]
 
 
-@line_cache("standings")
-def cached_tallies(scope: Scope) -> dict[int, Tally]:
-    """Hits of tasks that are still open may lag here, until a task ends or the next sweep."""
-    return tallies(scope)
+cached_tallies = line_cache("standings")(stored_tallies)

@@ -1,14 +1,15 @@
 """Derives each rule's counters in a line from its uses, and retires the rules that don't help."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from django.db.models import Count, Max, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from common.prepared import Param, Prepared
 from lessons.confidence import FAILURES_IN_A_ROW, UNTRIED, Tally
 from lessons.models import Result, Rule, RuleStatus, Standing, Use
 from productlines import audit
@@ -18,26 +19,52 @@ from productlines.entry import system_scope
 _SUMS = ("hits", "successes", "failures", "last_hit")
 
 
-def counted_uses(line_id: int) -> QuerySet[Use]:
+_STORED = Prepared(
+    lambda: Standing.objects.filter(line_id=Param("line")).values_list(
+        "rule_id", "hits", "successes", "failures", Coalesce("last_hit", "restored_at"), "pinned", "retired"
+    )
+)
+_STILL_OPEN = Prepared(
+    lambda: (
+        counted_uses(Param("line"))
+        .filter(resolved_at=None)
+        .values_list("rule_id")
+        .annotate(Count("pk"), Max("created_at"))
+    )
+)
+_LAST_GIVEN = Prepared(
+    lambda: (
+        counted_uses(Param("line"))
+        .filter(rule_id=Param("rule"), resolved_at=None)
+        .order_by("-created_at")
+        .values_list("created_at")[:1]
+    )
+)
+
+
+def counted_uses(line_id: Any) -> QuerySet[Use]:
     return Use.objects.filter(line_id=line_id, held_back=False, voided=False)
 
 
+def stored_tallies(scope: Scope) -> dict[int, Tally]:
+    """By rule, as of the tasks that have ended. Composing writes only its use rows."""
+    return {row[0]: Tally._make(row[1:]) for row in _STORED.rows(line=scope.line.pk)}
+
+
 def tallies(scope: Scope) -> dict[int, Tally]:
-    """By rule. Composing writes only its use rows, so those of open tasks are added to the stored sums here."""
-    rows = Standing.objects.filter(line=scope.line).values_list("rule_id", *_SUMS, "restored_at", "pinned", "retired")
-    found = {
-        rule: Tally(hits, successes, failures, latest(last_hit, restored_at), pinned, retired)
-        for rule, hits, successes, failures, last_hit, restored_at, pinned, retired in rows
-    }
-    still_open = counted_uses(scope.line.pk).filter(outcome="").values_list("rule_id")
-    for rule, hits, last_hit in still_open.annotate(Count("pk"), Max("created_at")):
+    """By rule, with the hits of the tasks that are still open."""
+    found = stored_tallies(scope)
+    for rule, hits, last_hit in _STILL_OPEN.rows(line=scope.line.pk):
         tally = found.get(rule, UNTRIED)
-        found[rule] = replace(tally, hits=tally.hits + hits, warmed_at=latest(tally.warmed_at, last_hit))
+        found[rule] = tally._replace(hits=tally.hits + hits, warmed_at=max(tally.warmed_at or last_hit, last_hit))
     return found
 
 
-def latest(*moments: datetime | None) -> datetime | None:
-    return max(filter(None, moments), default=None)
+def warmed(scope: Scope, rule_id: int, tally: Tally) -> Tally:
+    """A stored tally, brought up to the rule's last injection in a task that is still open."""
+    for (last_hit,) in _LAST_GIVEN.rows(line=scope.line.pk, rule=rule_id):
+        return tally._replace(warmed_at=max(tally.warmed_at or last_hit, last_hit))
+    return tally
 
 
 def sum_uses(uses: QuerySet[Use], until: datetime) -> dict[int, dict[str, Any]]:

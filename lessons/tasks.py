@@ -7,8 +7,7 @@ from celery import shared_task
 from common import llm
 from common.jobs import nudge
 from lessons import drafting, mining, retention, uses
-from lessons.models import Attempt, Use
-from productlines.caching import touch
+from lessons.models import Attempt, Source
 from productlines.entry import system_scope
 from productlines.models import ProductLine
 
@@ -28,15 +27,15 @@ def draft_rule(line_id: int, rule_id: int) -> None:
 @shared_task
 def mine_leftovers() -> None:
     """Catches up with attempts whose message to the worker was lost."""
-    for line_id in list(Attempt.objects.filter(unmined=True).values_list("line_id", flat=True).distinct()):
+    unmined = Attempt.objects.filter(unmined=True).values_list("line_id", flat=True).distinct()
+    unscored = Source.objects.filter(scored=False).values_list("rule__line_id", flat=True).distinct()
+    for line_id in {*unmined, *unscored}:
         nudge(mine_line, line_id)
 
 
 @shared_task
 def resolve_uses() -> None:
     uses.resolve_quiet_tasks()
-    # Injections in tasks that are still open keep a rule warm, and composing doesn't renew the cache.
-    touch("standings", set(Use.objects.filter(outcome="").values_list("line_id", flat=True).distinct()))
 
 
 @shared_task

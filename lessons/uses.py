@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
+from common.prepared import Param, Prepared
 from common.redaction import redact
 from common.text import storable
 from lessons.fixes import same_fix
@@ -21,6 +22,14 @@ from productlines.entry import system_scope
 # A conversation or an imported task never says that it is over. A run does, unless it is forgotten.
 QUIET_TASK = timedelta(hours=2)
 QUIET_RUN = timedelta(days=14)
+
+_USES = Prepared(
+    lambda: (
+        Use.objects.filter(line_id=Param("line"), task_id=Param("task"))
+        .order_by("pk")
+        .values_list("pk", "rule__line_id", "rule__number", "held_back", "applied", "reason")
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -40,10 +49,9 @@ def note_applied(scope: Scope, task_id: str, text: str) -> None:
     scope.require(Action.CONTRIBUTE)
     if not (mentions := read_mentions(redact(storable(text)))):
         return
-    unapplied = Use.objects.filter(line=scope.line, task_id=task_id, held_back=False, applied=False)
     applied = []
-    for pk, line_id, number in unapplied.values_list("pk", "rule__line_id", "rule__number"):
-        mention = mentions.get(rule_code(line_id, number))
+    for pk, code, _reason in _unapplied(scope, task_id):
+        mention = mentions.get(code)
         if mention and mention.applied:
             applied.append(pk)
         elif mention:
@@ -54,16 +62,23 @@ def note_applied(scope: Scope, task_id: str, text: str) -> None:
 
 def unaccounted(scope: Scope, task_id: str) -> list[str]:
     """The ids of the rules that the agent has neither named as applied nor explained."""
-    silent = Use.objects.filter(line=scope.line, task_id=task_id, held_back=False, applied=False, reason="")
-    return [rule_code(*row) for row in silent.order_by("pk").values_list("rule__line_id", "rule__number")]
+    return [code for _pk, code, reason in _unapplied(scope, task_id) if not reason]
+
+
+def _unapplied(scope: Scope, task_id: str) -> list[tuple[int, str, str]]:
+    return [
+        (pk, rule_code(line_id, number), reason)
+        for pk, line_id, number, held_back, applied, reason in _USES.rows(line=scope.line.pk, task=task_id)
+        if not (held_back or applied)
+    ]
 
 
 def resolve_task(scope: Scope, task_id: str) -> None:
     """Decides every use in the task. A task that goes on and ends again is decided again."""
+    if not _USES.rows(line=scope.line.pk, task=task_id):
+        return
     with rules_locked(scope.line.pk):
         uses = list(Use.objects.filter(line=scope.line, task_id=task_id).select_related("rule"))
-        if not uses:
-            return
         attempts = Attempt.objects.filter(line=scope.line, task_id=task_id).order_by("created_at", "pk")
         tries = [Try(*row) for row in attempts.values_list(*Try.__dataclass_fields__)]
         changed = []
@@ -119,6 +134,6 @@ def resolve_quiet_tasks() -> None:
     is_run = Q(task_id__startswith="RUN-")
     for kind, quiet in ((is_run, QUIET_RUN), (~is_run, QUIET_TASK)):
         lively = Attempt.objects.filter(line=OuterRef("line"), task_id=OuterRef("task_id"), created_at__gt=now - quiet)
-        idle = Use.objects.filter(kind, ~Exists(lively), outcome="", created_at__lte=now - quiet)
+        idle = Use.objects.filter(kind, ~Exists(lively), resolved_at=None, created_at__lte=now - quiet)
         for line_id, task_id in idle.values_list("line_id", "task_id").distinct():
             resolve_task(system_scope(line_id), task_id)

@@ -16,7 +16,7 @@ _EMPTY_ENGLISH = """
     fixed flaky found function get give go going good got guard handle happen help here incorrect inspect
     investigate isn keep last later let like line little logic look made maybe method missing much necessary
     never next nil none now null off ok old once one out over pass place probably proper properly put raise
-    really regression repair rerun resolve return review right run same see seem set show solve somehow
+    really regression repair rerun resolve right run same see seem set show solve somehow
     someone something sometimes somewhere start still stop stuff sure take task test thing think throw time
     today try two undefined unexpected until up value way whenever won work write wrong
     nonetype c cpp go java js jsx main py rs self src ts tsx
@@ -38,7 +38,7 @@ _BROAD_ENGLISH = """
     message model module monthly name nightly number object option output page parse print process project query
     read record report request response result row save screen script send server service setting sort status
     string summary sync system table text tool total type upload user view weekly
-    argument attribute custom disable enable example mode move parameter property rename replace version
+    argument attribute disable enable example mode move parameter property rename replace return review version
 """
 _BROAD_CHINESE = """
     数据库 用户 数据 页面 接口 列表 文件 导出 导入 查询 配置 服务 系统 模块 字段 信息 显示 生成 保存 删除 上传 下载

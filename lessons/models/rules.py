@@ -274,8 +274,11 @@ class Source(ScopedModel):
     from_diff = models.BooleanField(
         _("read from the diff"), default=False, help_text=_("Nobody described the fix, so its diff does.")
     )
+    task = models.TextField(_("task"), blank=True, help_text=_("The opening of what the task asked for."))
+    scored = models.BooleanField(_("scored"), default=False, help_text=_("The rule's score includes it."))
 
     class Meta:
+        indexes = [models.Index(fields=["rule"], condition=Q(scored=False), name="source_unscored")]
         verbose_name = _("source")
         verbose_name_plural = _("sources")
 

@@ -62,7 +62,7 @@ class Use(LineModel):
         indexes = [
             models.Index(fields=["line", "rule", "resolved_at"]),
             models.Index(fields=["line", "created_at"]),
-            models.Index(fields=["line", "outcome"], condition=Q(outcome=""), name="use_open"),
+            models.Index(fields=["line", "rule", "created_at"], condition=Q(resolved_at__isnull=True), name="use_open"),
         ]
 
     def __str__(self) -> str:
