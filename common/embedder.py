@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import logging
+import os
 import re
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
 from itertools import combinations
 from pathlib import Path
@@ -33,7 +35,7 @@ ENGLISH_TOKENS, MULTILINGUAL_TOKENS = 64, 128
 QUERY_CHARACTERS = 240
 # Text with this share of other scripts is no longer Latin text with a few names in it.
 FOREIGN = 0.2
-BATCH = 4
+MOST_THREADS = 8
 PATIENCE_SECONDS = 10.0
 RETRY_SECONDS = (2.0, 60.0)
 
@@ -57,12 +59,14 @@ class _Model:
         self.patience = PATIENCE_SECONDS
         self.tried = threading.Event()
         self.trouble = ""
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.pool = ThreadPoolExecutor(min(cores, MOST_THREADS), "embedder")
 
-    def keep_loading(self, threads: int | None) -> None:
+    def keep_loading(self) -> None:
         pause, longest = RETRY_SECONDS
         while True:
             try:
-                engine = _open(self.source, threads)
+                engine = _open(self.source)
                 tokenizer = engine.model.tokenizer
                 known = tokenizer.decode(tokenizer.encode(_CHINESE_PROBE).ids)
                 self.multilingual = all(character in known for character in _CHINESE_PROBE)
@@ -90,18 +94,18 @@ def name() -> str:
     return settings.EMBEDDING_MODEL or (MULTILINGUAL if settings.VIBE_LANGUAGE == "zh-hans" else ENGLISH)
 
 
-def start(threads: int | None = 1, patience: float = PATIENCE_SECONDS) -> None:
-    """Begin loading, once. One thread suits queries, which must not wait for a core that an import holds."""
+def start(patience: float = PATIENCE_SECONDS) -> None:
+    """Begin loading, once. `patience` is how long, from now, `wait` may hold this process up."""
     with _starting:
         model = _model_named(name())
         if model.started is None:
             model.started, model.patience = time.monotonic(), patience
-            threading.Thread(target=model.keep_loading, args=(threads,), name="embedder", daemon=True).start()
+            threading.Thread(target=model.keep_loading, name="embedder", daemon=True).start()
 
 
 def wait(patience: float = 0) -> bool:
-    """Load for bulk work, on every core, and say if the model is ready. A slow download is awaited once."""
-    start(threads=None)
+    """Say whether the model is ready, after giving it a while to load. A slow download is awaited once."""
+    start()
     model = _model_named(name())
     model.tried.wait(max(0.0, (model.started or 0.0) + (patience or model.patience) - time.monotonic()))
     return model.engine is not None
@@ -167,17 +171,20 @@ def _embed(model: _Model, texts: Sequence[str], blindly: bool = False) -> ndarra
     # The tokenizer refuses lone surrogates, and would read a whole text before cutting it.
     openings = [text[: MULTILINGUAL_TOKENS * 8].encode(errors="ignore").decode() for text in texts]
     readable = [at for at, text in enumerate(openings) if blindly or can_read(text)]
-    # fastembed sorts by length, so a batch holds little padding.
-    embedded = model.engine.embed([openings[at] for at in readable], batch_size=BATCH)
-    for at, vector in zip(readable, embedded, strict=True):
+
+    def fill(at: int) -> None:
+        [vector] = model.engine.embed([openings[at]])
         vectors[at] = vector / np.linalg.norm(vector)
+
+    # One text to a core: no padding, no threads that spin for each other, and int8 results that no batch moves.
+    list((model.pool.map if len(readable) > 1 else map)(fill, readable))
     return vectors
 
 
-def _open(source: str, threads: int | None) -> Any:
+def _open(source: str) -> Any:
     """fastembed looks in its cache first, so a model that is there costs no request."""
     folder = Path(source).expanduser()
-    options: dict[str, Any] = {"cache_dir": str(settings.MODEL_CACHE_DIR), "threads": threads}
+    options: dict[str, Any] = {"cache_dir": str(settings.MODEL_CACHE_DIR), "threads": 1}
     if folder.is_dir() or folder.is_absolute():
         weights = [path for file in _ONNX_FILES for path in (file, f"onnx/{file}") if (folder / path).exists()]
         if not weights:

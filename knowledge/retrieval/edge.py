@@ -10,7 +10,7 @@ from typing import Any
 
 import qdrant_edge as edge
 
-from knowledge.retrieval.index import CHUNK_TERMS, DOCUMENT_TERMS, Lookup, Point, Sparse
+from knowledge.retrieval.index import CHUNK_TERMS, DOCUMENT_TERMS, Hit, Lookup, Point, Sparse
 
 logger = logging.getLogger(__name__)
 Operation = edge.UpdateOperation
@@ -62,8 +62,9 @@ class EdgeIndex:
     def delete(self, ids: Sequence[int]) -> None:
         self.shard.update(Operation.delete_points(list(ids)))
 
-    def query(self, lookups: Sequence[Lookup]) -> list[Any]:
-        return self.shard.query_batch(edge.QueryBatchRequest([_request(lookup) for lookup in lookups]))
+    def query(self, lookups: Sequence[Lookup]) -> list[list[Hit]]:
+        answers: Any = self.shard.query_batch(edge.QueryBatchRequest([_request(lookup) for lookup in lookups]))
+        return [[Hit(point.id, point.score, point.payload) for point in answer] for answer in answers]
 
     def count(self) -> int:
         return self.shard.info().points_count

@@ -31,13 +31,10 @@ class Lookup:
     among: Sequence[int] | None = None
 
 
-class Hit(Protocol):
-    @property
-    def id(self) -> int: ...
-    @property
-    def score(self) -> float: ...
-    @property
-    def payload(self) -> dict[str, int]: ...
+class Hit(NamedTuple):
+    id: int
+    score: float
+    payload: dict[str, int]
 
 
 class Index(Protocol):
@@ -45,7 +42,7 @@ class Index(Protocol):
 
     def delete(self, ids: Sequence[int]) -> None: ...
 
-    def query(self, lookups: Sequence[Lookup]) -> Sequence[Sequence[Hit]]: ...
+    def query(self, lookups: Sequence[Lookup]) -> list[list[Hit]]: ...
 
     def count(self) -> int: ...
 

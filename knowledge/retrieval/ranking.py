@@ -21,14 +21,14 @@ from knowledge.retrieval.vocabulary import Corpus
 
 logger = logging.getLogger(__name__)
 
-CHUNK_HITS, DOCUMENT_HITS, VECTOR_HITS = 48, 24, 16
+CHUNK_HITS, DOCUMENT_HITS, VECTOR_HITS = 40, 16, 16
 MOST_TERMS = 48
 # Chance matches grow with the corpus, and English words match by chance more often than bigrams do.
 NEEDED, NEEDED_FOR_LATIN, GROWTH_PER_DECADE = 4.0, 1.7, 0.28
 # A part of a long task stands for the whole only when its keywords alone score this much.
 PART_SCORE = 0.5
 # When keywords alone score this much, vectors only reorder what they found, and the scan is saved.
-DECISIVE_SCORE = 0.8
+DECISIVE_SCORE = 0.6
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from qdrant_client import QdrantClient, models
 
-from knowledge.retrieval.index import CHUNK_TERMS, DOCUMENT_TERMS, Lookup, Point, Sparse
+from knowledge.retrieval.index import CHUNK_TERMS, DOCUMENT_TERMS, Hit, Lookup, Point, Sparse
 
 COLLECTION = "vibefactory"
 # A compose waits for a query, and no one waits for a write.
@@ -33,10 +33,10 @@ class ServerIndex:
     def delete(self, ids: Sequence[int]) -> None:
         self.client.delete(self.collection, models.PointIdsList(points=list(ids)))
 
-    def query(self, lookups: Sequence[Lookup]) -> list[Any]:
+    def query(self, lookups: Sequence[Lookup]) -> list[list[Hit]]:
         requests = [_request(lookup) for lookup in lookups]
         answers = self.client.query_batch_points(self.collection, requests, timeout=QUERY_SECONDS)
-        return [answer.points for answer in answers]
+        return [[Hit(int(hit.id), hit.score, hit.payload or {}) for hit in answer.points] for answer in answers]
 
     def count(self) -> int:
         return self.client.count(self.collection, timeout=WRITE_SECONDS).count

@@ -1,5 +1,6 @@
 """Background work on the index: syncing a Qdrant server, and filling in vectors."""
 
+import logging
 from datetime import timedelta
 
 from celery import shared_task
@@ -9,13 +10,20 @@ from common.jobs import nudge
 from knowledge.retrieval import sync
 from knowledge.retrieval.locks import lock
 
+logger = logging.getLogger(__name__)
+
 # Uploads get their turn in the queue between two slices of a long re-embedding.
 SLICE_SECONDS = 3.0
 
 
 @shared_task
 def sync_index() -> None:
-    sync.sync(wait=False)
+    try:
+        sync.sync(wait=False)
+    except Exception as error:
+        if not settings.QDRANT_URL:
+            raise
+        logger.warning("The search index is behind, and will be tried again: %r", error)
 
 
 @shared_task

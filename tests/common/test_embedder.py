@@ -31,7 +31,7 @@ def test_a_task_is_embedded_once(model):
 def test_a_cached_model_loads_without_the_network(model, monkeypatch):
     attempts = []
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: attempts.append(address) or [])
-    assert embedder._open(embedder.ENGLISH, 1).embedding_size == 384
+    assert embedder._open(embedder.ENGLISH).embedding_size == 384
     assert attempts == []
 
 
