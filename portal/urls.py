@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from portal import accounts, connect, home
+from portal import accounts, connect, evaluations, home
 
 app_name = "portal"
 
@@ -10,6 +10,10 @@ line_patterns = [
     path("", home.overview, name="line"),
     path("connect/", connect.connect, name="connect"),
     path("connect/<int:pk>/revoke/", connect.revoke, name="revoke-token"),
+    path("evaluations/", evaluations.evaluations, name="evaluations"),
+    path("evaluations/from-task/", evaluations.make_case, name="case-from-task"),
+    path("evaluations/<int:pk>/rollback/", evaluations.roll_back, name="evaluation-rollback"),
+    path("evaluations/<int:pk>/accept/", evaluations.accept, name="evaluation-accept"),
 ]
 
 urlpatterns = [

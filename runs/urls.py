@@ -4,8 +4,14 @@ from django.urls import path
 from rest_framework.routers import SimpleRouter
 
 from runs.api import PreviewView, RunViewSet
+from runs.evaluation_api import CaseFromTaskView, TrialPromptsView
 
 router = SimpleRouter()
 router.register("runs", RunViewSet)
 
-urlpatterns = [path("compose-preview/", PreviewView.as_view(), name="compose-preview"), *router.urls]
+urlpatterns = [
+    path("compose-preview/", PreviewView.as_view(), name="compose-preview"),
+    path("evaluation-cases/from-task/", CaseFromTaskView.as_view(), name="case-from-task"),
+    path("evaluation-cases/<int:pk>/prompts/", TrialPromptsView.as_view(), name="case-prompts"),
+    *router.urls,
+]

@@ -28,9 +28,7 @@ class Checkout:
 
     def git(self, *args):
         identity = ["-c", "user.name=sample", "-c", "user.email=sample@example.com"]
-        return subprocess.check_output(
-            ["git", *identity, *args], cwd=self.root, env=self.env, text=True
-        ).strip()
+        return subprocess.check_output(["git", *identity, *args], cwd=self.root, env=self.env, text=True).strip()
 
     def write(self, files):
         for name, text in files.items():

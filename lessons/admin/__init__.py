@@ -1,3 +1,3 @@
 """The admin of rules, attempts and error patterns."""
 
-from lessons.admin import attempts, rules  # noqa: F401
+from lessons.admin import attempts, evaluations, rules  # noqa: F401

@@ -22,8 +22,8 @@ _WEIGHT = re.compile(r"\d+(?:\.\d+)?|\.\d+", re.ASCII)
 class LinesField(forms.Field):
     advice = _("One a line.")
 
-    def __init__(self, name: str) -> None:
-        field: Any = Rule._meta.get_field(name)
+    def __init__(self, name: str, model: Any = Rule) -> None:
+        field = model._meta.get_field(name)
         super().__init__(
             required=False,
             label=format_lazy("{}", field.verbose_name),

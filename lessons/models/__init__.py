@@ -1,6 +1,7 @@
 """The tables of attempts, rules and their uses."""
 
 from lessons.models.attempts import EVAL_PREFIX, Attempt, ErrorPattern
+from lessons.models.evaluations import Evaluation, EvaluationCase
 from lessons.models.rules import Author, DataScale, Rule, RuleCategory, RuleStatus, Source
 from lessons.models.uses import Result, Standing, Use, Via
 
@@ -10,6 +11,8 @@ __all__ = [
     "Author",
     "DataScale",
     "ErrorPattern",
+    "Evaluation",
+    "EvaluationCase",
     "Result",
     "Rule",
     "RuleCategory",

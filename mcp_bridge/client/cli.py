@@ -11,9 +11,7 @@ from .server import Problem
 
 
 def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(
-        prog="vibe", description="The Vibe Factory client. Its token is VIBE_TOKEN."
-    )
+    top = argparse.ArgumentParser(prog="vibe", description="The Vibe Factory client. Its token is VIBE_TOKEN.")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, module: str, summary: str, function: str = "") -> argparse.ArgumentParser:

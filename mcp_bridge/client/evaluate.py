@@ -44,9 +44,7 @@ def _ask_consent(cases: list[dict[str, Any]], args: Namespace) -> None:
     print("The server gave these commands. They will run on this machine, with your rights:")
     for case in cases:
         print(f"  {shown(case['name'])}", *(f"    $ {shown(test)}" for test in _tests(case)), sep="\n")
-    digest = hashlib.sha256(
-        json.dumps(sorted({t for case in cases for t in _tests(case)})).encode()
-    ).hexdigest()
+    digest = hashlib.sha256(json.dumps(sorted({t for case in cases for t in _tests(case)})).encode()).hexdigest()
     print(f"To agree to exactly these in CI: --accept {digest[:32]}")
     if args.accept:
         if args.accept != digest[:32]:

@@ -7,7 +7,7 @@ from argparse import Namespace
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
-from .server import Problem, Server, find_server
+from .server import Problem, Refused, Server, find_server
 from .worktree import Worktree, git
 
 # Anywhere in the message, since a squash moves trailers into the body.
@@ -35,7 +35,8 @@ def gate(args: Namespace) -> int:
             print(f"{run}: not passed for commit {commit[:12]}")
             for stage in status["stages"]:
                 if not stage["passed"]:
-                    print(f"  {stage['key']} ({stage['gate_kind']}): {stage['status']}")
+                    stale = "checked at another commit; an owner can send the run back to it"
+                    print(f"  {stage['key']} ({stage['gate_kind']}): {stage['status'].replace('done', stale)}")
         elif not status["verified"]:
             print(f"{run}: passed on the agent's word alone; no check or approval verified it")
         else:
@@ -47,6 +48,12 @@ def check(args: Namespace) -> int:
     server, commit, runs = _locate(args)
     verdict = {"passed": args.verdict == "passed", "commit": commit, "url": args.link}
     for run in runs:
-        server.api(f"runs/{run}/stages/{quote(args.stage, '')}/check/", verdict)
+        try:
+            server.api(f"runs/{run}/stages/{quote(args.stage, '')}/check/", verdict)
+        except Refused as refusal:
+            # A job that is run again, say after an approval, finds its own pass already there.
+            query = urlencode({"commit": commit, "stage": args.stage})
+            if not (refusal.status == 409 and verdict["passed"] and server.api(f"runs/{run}/gate/?{query}")["passed"]):
+                raise
         print(f"{run}: {args.stage} {args.verdict} for commit {commit[:12]}")
     return 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import time
@@ -43,25 +44,34 @@ def flush(server: Server, folder: Path, seconds: float) -> bool:
     """Sends what waits, and says whether that was all. By its key, the server counts an entry once."""
     deadline = time.monotonic() + seconds
     for path in waiting(folder):
-        # Under another name, nothing more is appended to it. The name still sorts before today's log.
-        claimed = path.with_name(f"{path.name[:10]}.{time.time_ns()}.jsonl") if len(path.stem) == 10 else path
+        sent: set[str] = set()
         try:
-            lines = path.rename(claimed).read_text("utf-8", "replace").splitlines(keepends=True)
-        except FileNotFoundError:
-            continue
-        sent = 0
-        try:
-            for line in lines:
+            for line in _lines(path):
                 if time.monotonic() > deadline:
                     return False
                 _send_line(server, line)
-                sent += 1
+                sent.add(line)
         finally:
-            if sent == len(lines):
-                claimed.unlink(missing_ok=True)
-            elif sent:
-                write_private(claimed, "".join(lines[sent:]))
+            if sent:
+                _strike(path, sent)
     return True
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        return path.read_text("utf-8", "replace").splitlines(keepends=True)
+    except FileNotFoundError:
+        return []  # Another process has sent it.
+
+
+def _strike(path: Path, sent: set[str]) -> None:
+    """Renames the log first, so that what another process appends meanwhile isn't lost. It still sorts first."""
+    with contextlib.suppress(FileNotFoundError):
+        claimed = path.rename(path.with_name(f"{path.name[:10]}.{time.time_ns()}.jsonl"))
+        if rest := [line for line in _lines(claimed) if line not in sent]:
+            write_private(claimed, "".join(rest))
+        else:
+            claimed.unlink()
 
 
 def _send_line(server: Server, line: str) -> None:

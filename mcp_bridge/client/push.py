@@ -14,30 +14,24 @@ from urllib.parse import urlencode
 from .server import Problem, Refused, Server, find_server
 from .worktree import Worktree
 
-_AGENT_RULES = r"\.cursorrules$|\.cursor/rules/"
-_DOCS = re.compile(rf"{_AGENT_RULES}|docs?/|(README|CONTRIBUTING)[^/]*$|(CLAUDE|AGENTS)\.md$", re.IGNORECASE)
-_JUNK = ("node_modules", "__pycache__", "__MACOSX")
+_CLUTTER = re.compile(r"(^|/)(\.(?!cursorrules$|cursor/($|rules/))|(node_modules|__pycache__|__MACOSX)/)")
+_DOCS = re.compile(r"docs?/|\.cursor|readme|contributing|(claude|agents)\.md", re.IGNORECASE)
 
 
 def documents_in(source: Path) -> dict[str, Path]:
     """Files by the names that `importdocs` gives them. Of a repository's root, only its documentation."""
     if source.is_file():
         return {source.name: source}
-    if not source.is_dir():
-        raise Problem(f"{source} doesn't exist")
     repository, found = (source / ".git").exists(), {}
+
+    def wanted(path: Path) -> bool:
+        name = path.relative_to(source).as_posix() + "/" * path.is_dir()
+        return not (path.is_symlink() or _CLUTTER.search(name) or (repository and not _DOCS.match(name)))
+
     for folder, folders, names in os.walk(source, onerror=_unreadable):
-        folders[:] = [name for name in folders if name not in (*_JUNK, ".git")]
-        for path in (Path(folder, name) for name in names):
-            name = path.relative_to(source).as_posix()
-            hidden = re.search(r"(^|/)\.", re.sub(rf"(^|/)(?:{_AGENT_RULES})", "", name))
-            if (
-                not hidden
-                and not path.is_symlink()
-                and path.is_file()
-                and (not repository or _DOCS.match(name))
-            ):
-                found[name] = path
+        folders[:] = [name for name in folders if wanted(Path(folder, name))]
+        paths = (Path(folder, name) for name in names)
+        found.update({path.relative_to(source).as_posix(): path for path in paths if wanted(path) and path.is_file()})
     return dict(sorted(found.items()))
 
 
@@ -58,9 +52,7 @@ def _upload(server: Server, base: int, name: str, path: Path) -> list[dict[str, 
         for field, value in fields
     ]
     body = b"".join([*parts, f"--{boundary}--\r\n".encode()])
-    return server.api("documents/", body, content_type=f"multipart/form-data; boundary={boundary}")[
-        "documents"
-    ]
+    return server.api("documents/", body, content_type=f"multipart/form-data; boundary={boundary}")["documents"]
 
 
 def _settled(server: Server, document: dict[str, Any], deadline: float) -> dict[str, Any]:
@@ -80,6 +72,8 @@ def push(args: Namespace) -> int:
     base = (bases[0] if bases else server.api("knowledge-bases/", {"name": args.base}))["id"]
     digests = {name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in files.items()}
     plan = server.api(f"knowledge-bases/{base}/sync/", {"files": digests, "prune": args.prune})
+    if len(plan["skipped"]) == len(files):
+        raise Problem(f"{args.path} holds no file of a kind that the server reads; unpack a zip first")
     documents = []
     for name in plan["send"]:
         try:
@@ -95,7 +89,5 @@ def push(args: Namespace) -> int:
             print(f"{outcome}: {name}")
     failed = sum(document["status"] == "failed" for document in documents)
     unchanged = len(files) - len(plan["send"]) - len(plan["skipped"])
-    print(
-        f"{len(plan['send'])} sent, {failed} failed, {unchanged} unchanged, {len(plan['archived'])} archived"
-    )
+    print(f"{len(plan['send'])} sent, {failed} failed, {unchanged} unchanged, {len(plan['archived'])} archived")
     return int(failed > 0)

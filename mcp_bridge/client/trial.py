@@ -54,7 +54,7 @@ def throwaway_copy(repository: Path, commit: str) -> Iterator[Path]:
     commit = git(repository, "rev-parse", "--verify", "--end-of-options", f"{commit or 'HEAD'}^{{commit}}")
     with tempfile.TemporaryDirectory() as folder:
         # The server knows a trial by this name, which agents put in their workspace label.
-        copy = Path(folder).resolve() / f"vibe-eval-{repository.name}"
+        copy = Path(folder).resolve() / f"{repository.name}.vibe-eval-trial"
         git(Path(folder), "init", "-q", copy.name)
         git(copy, "-c", "protocol.version=2", "fetch", "-q", "--depth=1", repository.as_uri(), commit)
         git(copy, "checkout", "-q", "-b", "trial", commit)
@@ -98,9 +98,7 @@ def baseline(repository: Path, commit: str, tests: list[str], seconds: float) ->
         return [shell(test, copy, seconds) for test in tests]
 
 
-def try_agent(
-    repository: Path, commit: str, tests: list[str], seconds: float, agent: str, prompt: str
-) -> Trial:
+def try_agent(repository: Path, commit: str, tests: list[str], seconds: float, agent: str, prompt: str) -> Trial:
     with throwaway_copy(repository, commit) as copy:
         prompt_file = copy.with_name("prompt.md")
         prompt_file.write_text(prompt, "utf-8")

@@ -92,9 +92,7 @@ class Worktree:
         """At most `limit` characters, shared between the files so that a lock file can't take them all."""
         if old == new:
             return ""
-        patch = git(
-            self.root, "diff-tree", "-p", old, new, *WITHOUT_SECRETS, env=self._scratch(), timeout=timeout
-        )
+        patch = git(self.root, "diff-tree", "-p", old, new, *WITHOUT_SECRETS, env=self._scratch(), timeout=timeout)
         files = [part for part in re.split(r"(?m)^(?=diff --git )", patch + "\n") if part.strip()]
         files = [part for part in files if not re.search(r"PRIVATE KEY|(?m:^.[\w+/]{64,76}\r?$)", part)]
         kept = []

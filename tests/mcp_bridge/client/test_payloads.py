@@ -26,9 +26,7 @@ from mcp_bridge.client.trial import Result
     ],
 )
 def test_each_agents_payload_gives_the_exit_code_and_output(agent, event, fields, expected):
-    assert (
-        result_of(agent, {"hook_event_name": event, "tool_input": {"command": "make"}, **fields}) == expected
-    )
+    assert result_of(agent, {"hook_event_name": event, "tool_input": {"command": "make"}, **fields}) == expected
 
 
 def test_behind_a_pipe_the_output_decides():

@@ -1,0 +1,72 @@
+"""Makes an evaluation case out of a task that failed."""
+
+from django.db import transaction
+from django.db.models import Max, Q
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from common.text import clip
+from lessons.models import EVAL_PREFIX, Attempt, EvaluationCase, Rule, RuleStatus, Source, Use
+from productlines.access import Action, Scope
+
+_MOST_ERRORS = 20
+
+
+@transaction.atomic
+def make_case(scope: Scope, task_id: str, task: str = "", intent: str = "") -> EvaluationCase:
+    """The task's case, made if it has none. It is switched off while it lacks a task or a command."""
+    scope.require(Action.CURATE)
+    cases = EvaluationCase.objects.filter(line=scope.line)
+    if task_id and (existing := cases.filter(task_id=task_id).first()):
+        return existing
+    attempts = Attempt.objects.filter(line=scope.line, task_id=task_id).order_by("created_at", "pk")
+    failures = list(attempts.filter(failed=True).values_list("command", "fingerprint", "message")[:200])
+    if not failures:
+        raise Refused(_("This line has no failed attempt for that task."))
+    task = task or attempts.exclude(prompt="").values_list("prompt", flat=True).first() or ""
+    passed = set(attempts.filter(failed=False).values_list("command", flat=True))
+    # A command that failed and later passed is the task's test. Others may be typing mistakes.
+    failures = [failure for failure in failures if failure[0] in passed] or failures
+    command, _fingerprint, message = failures[-1]
+    errors = list(dict.fromkeys(failure[1] for failure in failures if failure[1]))[:_MOST_ERRORS]
+    name = clip(" ".join((task or message).split()), 80)
+    case = EvaluationCase(
+        line=scope.line,
+        name=f"{name} ({task_id})".strip()[:200] if not name or cases.filter(name=name).exists() else name,
+        task=task or message,
+        intent=intent,
+        command=command[:2000],
+        errors=errors,
+        task_id=task_id,
+        enabled=bool(task and command),
+    )
+    case.save_as(scope)
+    case.rules.set(_rules_of(scope, task_id, errors))
+    return case
+
+
+def _rules_of(scope: Scope, task_id: str, errors: list[str]) -> list[int]:
+    """The rules that the task was given or gave rise to, and those that answer its errors."""
+    given = Use.objects.filter(line=scope.line, task_id=task_id).values("rule")
+    mined = Source.objects.filter(rule__line=scope.line, error__task_id=task_id).values("rule")
+    rules = Rule.objects.restrict(scope)
+    active = rules.filter(status=RuleStatus.ACTIVE).values_list("pk", "fingerprints")
+    own = rules.filter(Q(pk__in=given) | Q(pk__in=mined)).exclude(status=RuleStatus.REJECTED)
+    return [*own.values_list("pk", flat=True), *(pk for pk, faults in active if set(faults) & set(errors))]
+
+
+def failed_tasks(scope: Scope, most: int = 20) -> list[Attempt]:
+    """The last failure of each recent task that has no case yet."""
+    scope.require(Action.CURATE)
+    failures = Attempt.objects.filter(line=scope.line, failed=True)
+    recent = failures.order_by("-created_at").values("pk")[:500]
+    latest = (
+        Attempt.objects.filter(pk__in=recent)
+        .exclude(task_id__in=EvaluationCase.objects.filter(line=scope.line).values("task_id"))
+        .exclude(task_id__startswith=EVAL_PREFIX)
+        .order_by()
+        .values("task_id")
+        .annotate(last=Max("pk"))
+        .values("last")
+    )
+    return list(Attempt.objects.filter(pk__in=latest).only("task_id", "root_type", "message").order_by("-pk")[:most])

@@ -1,0 +1,51 @@
+"""Scores the two parts of a trial that need the server's parser and checks. Nothing is run or stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from common.redaction import redact
+from common.text import clip
+from lessons.attempts import Report, build_attempt
+from lessons.checks import check_diff
+from lessons.inject import rule_text
+from lessons.models import EVAL_PREFIX, EvaluationCase
+from productlines.access import Action, Scope
+
+
+@dataclass(frozen=True)
+class Judgement:
+    compliance: float
+    avoidance: float
+    findings: list[str]
+
+
+def judge(scope: Scope, case: EvaluationCase, diff: str, outputs: Sequence[str]) -> Judgement:
+    """`outputs` are those of the test commands that failed after the agent's work."""
+    scope.require(Action.CONTRIBUTE)
+    compliance, broken = _compliance(case, diff)
+    avoidance, returned = _avoidance(scope, case, outputs)
+    return Judgement(compliance, avoidance, [clip(redact(text), 190) for text in (*broken, *returned)[:20]])
+
+
+def _compliance(case: EvaluationCase, diff: str) -> tuple[float, list[str]]:
+    # A retired rule's check still counts, or retiring it would raise the score.
+    rules = [rule_text(rule) for rule in case.rules.filter(approved_at__isnull=False)]
+    checked = [rule for rule in rules if rule.check_require or rule.check_forbid]
+    if not diff.strip():
+        return 0.0, [_("The agent changed nothing.")]
+    findings = check_diff(checked, diff)
+    broken = {finding.rule.pk for finding in findings}
+    return 1 - len(broken) / max(len(checked), 1), [f"{f.rule.id}: {f.message}" for f in findings]
+
+
+def _avoidance(scope: Scope, case: EvaluationCase, outputs: Sequence[str]) -> tuple[float, list[str]]:
+    seen: set[str] = set()
+    for output in outputs:
+        found = build_attempt(scope, Report(EVAL_PREFIX, exit_code=1, output=output))
+        seen |= {found.fingerprint, found.root_type, found.category}
+        seen |= {effect.partition(":")[0] for effect in found.side_effects}
+    returned = [error for error in case.errors if error in seen]
+    findings = [_("The error %(error)s came back.") % {"error": error} for error in returned]
+    return 1 - len(returned) / max(len(case.errors), 1), findings
