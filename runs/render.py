@@ -42,7 +42,7 @@ def render(
     room = line.prompt_tokens - sum(map(estimate_tokens, (opening, lessons, after))) - _KNOWLEDGE_INTRO_TOKENS
     if estimate_tokens(whole) > room:
         background = _background(line, max(room, line.prompt_tokens // 4))
-    room -= estimate_tokens(background)
+    room -= estimate_tokens(whole)
 
     anchors: list[tuple[Passage, str]] = []
     for passage in found.passages:
