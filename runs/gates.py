@@ -52,10 +52,13 @@ def _holds_for(stage: RunStage, commit: str) -> bool:
     return stage.commit == commit or (len(commit) >= _SHORTEST_COMMIT and stage.commit.startswith(commit))
 
 
-def approve(scope: Scope, run_id: str, stage: str) -> Run:
+def approve(scope: Scope, run_id: str, stage: str, attempt: int | None = None) -> Run:
+    """With the `attempt` that the owner read, a page left open can't approve a later artifact."""
     _require_owner(scope)
     with open_run(scope, run_id) as ledger:
         target = _waiting(ledger, stage, GateKind.APPROVAL)
+        if attempt not in (None, target.attempt):
+            raise Conflict(_("The stage has a newer artifact. Read it before you approve."))
         ledger.move(target, StageStatus.DONE)
         _record(ledger, EventKind.APPROVED, target)
     return ledger.run

@@ -82,7 +82,7 @@ class Run(LineModel):
         verbose_name_plural = _("runs")
         indexes = [
             models.Index(fields=["line", "created_at"]),
-            models.Index(fields=["line", "status", "active_at"]),
+            models.Index(fields=["line", "status", "active_at", "stage_status"]),
             models.Index(fields=["user", "status", "task_digest"]),
         ]
 
