@@ -2,11 +2,12 @@
 
 import os
 import sys
-from importlib.metadata import version
 
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
+
+from common import VERSION
 
 # These look after the database themselves, or must find it as it is.
 UNPREPARED = {"serve", "restore", "backup", "doctor", "evaluate"}
@@ -16,7 +17,7 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     arguments = sys.argv[1:] or ["help"]
     if arguments[0] in ("--version", "version"):
-        print(version("vibefactory"))
+        print(VERSION)
         return
     try:
         django.setup()

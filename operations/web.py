@@ -5,6 +5,8 @@ import multiprocessing
 import os
 import socket
 import sys
+import threading
+from importlib import import_module
 from typing import Any
 
 import django
@@ -13,7 +15,9 @@ from django.core.servers.basehttp import get_internal_wsgi_application
 from django.db import connection
 from django.urls import reverse
 
+from common import embedder
 from knowledge import limits
+from knowledge.retrieval import sync
 from operations.children import end_after
 
 THREADS = 8
@@ -23,17 +27,21 @@ BODY_BYTES = limits.ZIP_UNPACKED_BYTES  # A form may hold several files. Views r
 
 def load_application() -> Any:
     """Do now what the first request would otherwise wait for."""
-    from knowledge.retrieval import sync
-
     sync.watch()
     application = get_internal_wsgi_application()
     reverse("healthz")
     connection.close()
-    # What is loaded by now stays for good, and a full collection over it would stall a request.
-    gc.freeze()
+    threading.Thread(target=_finish_loading, name="warm-up", daemon=True).start()
     # A request that shares the process with indexing gets its turn sooner.
     sys.setswitchinterval(0.001)
     return application
+
+
+def _finish_loading() -> None:
+    import_module("mcp_bridge.protocol")  # Slow, and only a client's handshake needs it.
+    embedder.wait()
+    # What is loaded by now stays for good, and a full collection over it would stall a request.
+    gc.freeze()
 
 
 def run_one_process(application: Any, listener: socket.socket) -> None:

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
+from mcp_bridge.setup import claude_command
 from operations import schema, startup, web
 from operations.children import child_worker
 from pipelines.builtin import install_builtins
@@ -65,7 +66,17 @@ class Command(RefusingCommand):
         self.say(*samples or [_("To connect an agent, sign in, open a product line and choose Connect.")])
 
     def add_demo(self) -> list[str]:
-        return []
+        from operations.demo.lines import add_samples
+
+        lines = []
+        for sample in add_samples():
+            lines += [
+                "",
+                _("To connect Claude Code to %s, run:") % sample.name,
+                f"  {claude_command(settings.PUBLIC_URL, sample.token)}",
+                _("Then ask it: “Use composeVibePrompt for: %s”") % sample.task,
+            ]
+        return lines and [*lines, "", _("Each line's Connect page sets up other agents.")]
 
     def say(self, *lines: str) -> None:
         self.stdout.write("\n".join(lines))

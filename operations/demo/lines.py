@@ -1,0 +1,95 @@
+"""Adds the sample lines, each described by a YAML file and a folder of documents beside this one."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+import yaml
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone, translation
+
+from common import embedder
+from knowledge import importing, ingest, intake, upkeep
+from knowledge.models import Document
+from knowledge.retrieval import sync
+from operations.demo.story import Entry, Story
+from operations.demo.timeline import Timeline
+from pipelines.curation import save_checked
+from pipelines.exchange.importer import import_pipelines
+from pipelines.models import Binding
+from productlines.access import SHARED_ID, Role, Scope
+from productlines.entry import actor_for, enter, system_scope
+from productlines.members import add_member
+from productlines.models import ProductLine
+from productlines.tokens import issue_token
+
+FOLDER = Path(__file__).parent
+# The newcomer has no runs, so an agent with their token recovers only its own.
+CAST = {
+    "owner": Role.OWNER,
+    "member": Role.MEMBER,
+    "colleague": Role.MEMBER,
+    "newcomer": Role.MEMBER,
+    "viewer": Role.VIEWER,
+}
+# A model that takes longer to download doesn't hold up the start: its vectors are filled in later.
+MODEL_PATIENCE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class SampleLine:
+    name: str
+    token: str
+    task: str
+
+
+@transaction.atomic
+def add_samples() -> list[SampleLine]:
+    """Adds nothing to an install that has a line of its own."""
+    if ProductLine.objects.exclude(pk=SHARED_ID).exists():
+        return []
+    embedder.start(patience=MODEL_PATIENCE_SECONDS)
+    timeline = Timeline()
+    added = [_add(yaml.safe_load((FOLDER / f"{slug}.yaml").read_bytes()), timeline) for slug in ("orders", "notify")]
+    timeline.backdate()
+    return added
+
+
+def _add(sample: Entry, timeline: Timeline) -> SampleLine:
+    timeline.go_back(timedelta(days=30))
+    line = ProductLine.objects.create(slug=sample["slug"], **sample["profile"])
+    users = {part: _sample_user(part) for part in CAST}
+    for part, role in CAST.items():
+        add_member(system_scope(line), users[part], role)
+    cast = {part: enter(actor_for(user), line) for part, user in users.items()}
+    with translation.override(line.language):
+        _add_documents(sample, cast["owner"], cast["viewer"])
+        import_pipelines(cast["owner"], sample["pipeline"])
+        save_checked(cast["owner"], Binding(line=line, intent="BUG_FIX", changes=[sample["override"]]))
+        Story(sample, cast, timeline).play()
+    timeline.go_back(timedelta())
+    _token, secret = issue_token(system_scope(line), users["newcomer"], name="demo")
+    return SampleLine(line.name, secret, sample["try"])
+
+
+def _sample_user(part: str) -> User:
+    name = f"sample-{part}"
+    return User.objects.filter(username=name).first() or User.objects.create_user(name)
+
+
+def _add_documents(sample: Entry, owner: Scope, reader: Scope) -> None:
+    """They are made searchable here and now, because the story's runs and the first compose cite them."""
+    base = importing.base_named(owner, sample["base"])
+    for path in sorted((FOLDER / "documents" / sample["slug"]).glob("*.md")):
+        intake.submit(owner, base, path.name, path.read_bytes())
+    while base.documents.filter(status=Document.Status.QUEUED).exists():
+        ingest.work_once()
+    sync.sync_if_free()
+
+    for place, filename in enumerate(sample["reading_path"], 1):
+        upkeep.edit(owner, base.documents.get(filename=filename), reading_order=place)
+    last_week = timezone.localdate() - timedelta(days=7)
+    upkeep.edit(owner, base.documents.get(filename=sample["overdue"]), review_by=last_week)
+    filename, note = sample["flag"]
+    upkeep.flag(reader, base.documents.get(filename=filename), note)

@@ -1,0 +1,93 @@
+"""Plays a sample line's story, of runs, errors, fixes and reviews, as its agents and its owner would."""
+
+import random
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from lessons import authoring, mining, review
+from lessons.attempts import Report
+from lessons.models import Rule
+from operations.demo.timeline import Timeline
+from pipelines.effective import StageText
+from pipelines.models import GateKind
+from productlines.access import Scope
+from productlines.entry import system_scope
+from runs import composer, gates, progress
+
+Entry = Mapping[str, Any]
+
+
+class Story:
+    def __init__(self, sample: Entry, cast: Mapping[str, Scope], timeline: Timeline) -> None:
+        self.sample, self.cast, self.timeline = sample, cast, timeline
+        self.owner = cast["owner"]
+        self.dice = random.Random(sample["slug"])
+        self.fingerprints: dict[str, str] = {}
+
+    def play(self) -> None:
+        for event in self.sample["story"]:
+            hours = event.get("hours") or self.dice.uniform(0, 8)
+            self.timeline.go_back(timedelta(days=event.get("days", 0), hours=hours))
+            if "task" in event:
+                self.run(event)
+            elif "approve" in event:
+                self.approve_mined_rule(event)
+            else:
+                self.write_rule(event)
+
+    def run(self, event: Entry) -> None:
+        """To its end, or up to the stage `stop`, which is left in `state`."""
+        agent = self.cast[event.get("by", "member")]
+        composed = composer.compose(agent, event["task"], event.get("intent", ""), f"{self.sample['slug']}-service")
+        for position, stage in enumerate(composed.route.plan.stages, 1):
+            progress.report(agent, composed.run_id, stage.key, "started")
+            self.timeline.wait(self.dice.uniform(8, 25) if stage.changes_code else self.dice.uniform(2, 12))
+            artifact = self.sample["artifacts"].get(stage.key, self.sample["artifact"])
+            artifact = artifact.format(stage=stage.name, task=event["task"])
+            if position == event.get("stop"):
+                progress.report(
+                    agent, composed.run_id, stage.key, event.get("state", "started"), event.get("why", artifact)
+                )
+                return
+            applied = ""
+            if stage.changes_code:
+                artifact += self.try_until_it_passes(agent, composed.run_id, event.get("fault"))
+                applied = "; ".join(rule.id for rule in composed.rules)
+            progress.report(agent, composed.run_id, stage.key, "done", artifact, applied)
+            if stage.gate_kind == GateKind.APPROVAL and "rejected" in event:
+                gates.reject(self.owner, composed.run_id, stage.key, event["rejected"])
+                self.timeline.wait(10)
+                progress.report(agent, composed.run_id, stage.key, "done", artifact)
+            self.pass_gate(composed.run_id, stage)
+
+    def try_until_it_passes(self, agent: Scope, run_id: str, fault_name: str | None) -> str:
+        """Returns the diff that mended the fault, as Markdown."""
+        command, fault = self.sample["command"], self.sample["faults"].get(fault_name, {})
+        if fault_name:
+            failure = progress.report_attempt(agent, Report(run_id, command, 1, fault["output"]))
+            self.fingerprints[fault_name] = failure.fingerprint
+            self.timeline.wait(6)
+        diff = fault.get("diff", "")
+        progress.report_attempt(agent, Report(run_id, command, 0, self.sample["passed"], fault.get("fix", ""), diff))
+        mining.mine(system_scope(agent.line))
+        return diff and f"\n\n```diff\n{diff}```"
+
+    def pass_gate(self, run_id: str, stage: StageText) -> None:
+        if stage.gate_kind == GateKind.CHECK:
+            self.timeline.wait(9)
+            gates.check(system_scope(self.owner.line), run_id, stage.key, True, self.dice.randbytes(20).hex())
+        elif stage.gate_kind == GateKind.APPROVAL:
+            self.timeline.wait(35)
+            gates.approve(self.owner, run_id, stage.key)
+
+    def approve_mined_rule(self, event: Entry) -> None:
+        fingerprint = self.fingerprints[event["approve"]]
+        rule = next(rule for rule in Rule.objects.filter(line=self.owner.line) if fingerprint in rule.fingerprints)
+        review.approve(self.owner, authoring.edit_rule(self.owner, rule, event.get("edit", {})))
+
+    def write_rule(self, event: Entry) -> None:
+        rule = authoring.create_rule(self.cast["member"], event["rule"])
+        for decision in event["then"]:
+            self.timeline.wait(240)
+            {"approve": review.approve, "reject": review.reject, "retire": review.retire}[decision](self.owner, rule)

@@ -1,0 +1,78 @@
+"""A first `serve --demo`, as a newcomer meets it. CI also runs this file on the wheel and on a git URL."""
+
+import re
+
+import httpx
+import pytest
+
+from tests.operations.team import Team, run_id
+from tests.servers import Install, wait_for
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with Install(tmp_path_factory.mktemp("first")) as site:
+        yield site.serve("--demo")
+
+
+@pytest.fixture(scope="module")
+def admin(site):
+    with httpx.Client(base_url=site.url, trust_env=False, timeout=60) as browser:
+        browser.get("/login/")
+        form = {"username": "admin", "password": site.admin_password}
+        reply = browser.post("/login/", data=form | {"csrfmiddlewaretoken": browser.cookies["csrftoken"]})
+        assert reply.status_code == 302
+        yield browser
+
+
+@pytest.mark.parametrize(
+    ("line", "task", "pitfall", "anchor"),
+    [
+        (0, "修复订单导出超过五万行时内存溢出的bug", "流式", "SXSSFWorkbook(200)"),
+        (1, "Fix duplicate emails when a delivery is retried", "at least once", "idempotency_key=str(delivery_id)"),
+    ],
+)
+def test_a_printed_token_composes_a_prompt_with_the_pitfall_and_a_fitting_anchor(site, line, task, pitfall, anchor):
+    token = re.findall(r"Bearer ([\w-]+)", site.log)[line]
+    prompt = site.mcp(token, "composeVibePrompt", task=task)
+    assert "BUG_FIX" in prompt
+    assert pitfall in prompt
+    assert anchor in prompt
+    assert run_id(prompt) in site.mcp(token, "getRunContext")
+
+
+@pytest.mark.parametrize("page", ["/", "/admin/", "/lines/orders/", "/lines/notify/runs/", "/lines/notify/insights/"])
+def test_pages_come_with_their_static_files(admin, page):
+    assets = re.findall(r'"(/static/[^"]+)"', admin.get(page).raise_for_status().text)
+    assert assets
+    assert {admin.get(asset).status_code for asset in assets} == {200}
+
+
+def test_pages_are_translated(admin):
+    assert "产品线" in admin.get("/", headers={"Accept-Language": "zh-CN"}).text
+
+
+def test_the_client_is_handed_out(site):
+    assert site.http.get("/vibe").raise_for_status().content.startswith(b"#!")
+
+
+def test_the_worker_converts_an_upload(site):
+    team = Team(site)
+    team.publish("rates.html", "<h1>Rates</h1><p>Zanzibar is charged double.</p>")
+    assert team.found("Zanzibar") == ["rates.html"]
+
+
+def test_the_data_is_for_its_user_alone(site):
+    assert [path for path in (site.data, *site.data.iterdir()) if path.stat().st_mode & 0o077] == []
+
+
+def test_sample_users_have_no_password(site):
+    users = "from django.contrib.auth.models import User; "
+    assert site.shell(users + "print(*(u for u in User.objects.all() if u.has_usable_password()))") == "admin"
+
+
+def test_doctor_finds_nothing_but_perhaps_the_model_to_mend(site):
+    wait_for(lambda: site.health()["model"] != "loading")
+    assert set(re.findall(r"FAIL (\w+)", site.attempt("doctor").stdout)) <= {"model", "disk"}
