@@ -25,6 +25,7 @@ CHUNK_HITS, DOCUMENT_HITS, VECTOR_HITS = 40, 16, 16
 MOST_TERMS = 48
 # Chance matches grow with the corpus, and English words match by chance more often than bigrams do.
 NEEDED, NEEDED_FOR_LATIN, GROWTH_PER_DECADE = 4.0, 1.7, 0.28
+COSINE_PER_DECADE = 0.025
 # A part of a long task stands for the whole only when its keywords alone score this much.
 PART_SCORE = 0.5
 # When keywords alone score this much, vectors only reorder what they found, and the scan is saved.
@@ -43,7 +44,7 @@ class Calibration:
 
 
 ENGLISH = Calibration(floor=1.0, neutral=0.38, weight=7.5, neutral_across=0.38, weight_across=7.5)
-MULTILINGUAL = Calibration(floor=1.0, neutral=0.46, weight=8.0, neutral_across=0.31, weight_across=20.0)
+MULTILINGUAL = Calibration(floor=1.0, neutral=0.46, weight=8.0, neutral_across=0.245, weight_across=12.0)
 
 
 class Candidate(NamedTuple):
@@ -92,7 +93,7 @@ def rank(index: Index, corpus: Corpus, task: str, terms: list[str] | None = None
     except Exception as error:  # As when the index has no vectors of this model yet.
         logger.debug("No search by vector: %s", error)
         keywords_only = True
-    slope, offset = _cosine_worth(reading.across)
+    slope, offset = _cosine_worth(reading.across, _size(corpus))
     candidates = []
     for key, hit in (hits | near).items():
         payload = hit.payload
@@ -129,10 +130,14 @@ def _weigh(corpus: Corpus, text: str, terms: list[str], doubt: float) -> _Readin
         for term_id, weight in zip(in_line(known, line), weights.values(), strict=True)
     }
     across = (1 - in_language) * (own / len(terms) if terms else 1)
-    size = math.log10(min(corpus.chunks + 20, 2000) / 1000)
     english = (latin / len(terms) if terms else 1) * (1 - across)
-    needed = doubt * (NEEDED + NEEDED_FOR_LATIN * english) * (1 + GROWTH_PER_DECADE * size)
+    needed = doubt * (NEEDED + NEEDED_FOR_LATIN * english) * (1 + GROWTH_PER_DECADE * _size(corpus))
     return _Reading(text, terms, Sparse(list(vector), list(vector.values())), needed, across, rare)
+
+
+def _size(corpus: Corpus) -> float:
+    """Decades from 1,000 chunks, kept to the range that the weights were fitted on."""
+    return math.log10(min(corpus.chunks + 20, 2000) / 1000)
 
 
 def _rarity(holders: float, among: int) -> float:
@@ -174,11 +179,11 @@ def _match_vector(index: Index, text: str, lines: Iterable[int], found: list[int
     return {hit.id: hit for answer in index.query(lookups) for hit in answer}
 
 
-def _cosine_worth(across: float) -> tuple[float, float]:
+def _cosine_worth(across: float, size: float) -> tuple[float, float]:
     """A cosine's evidence is the first of these times the cosine, less the second."""
     model = calibration()
     within, between = (1 - across) * model.weight, across * model.weight_across
     # A model whose cosines are all high is brought down to the scale that the weights were fitted on.
     noise = max(0.0, embedder.noise() - 0.15)
     slope = (within + between) / (1 - noise)
-    return slope, slope * noise + within * model.neutral + between * model.neutral_across
+    return slope, slope * noise + within * model.neutral + between * (model.neutral_across + COSINE_PER_DECADE * size)
