@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminSelectWidget
 
-from pipelines.admin.editing import NamedOnceAdmin, PartsFormSet, by_language
+from pipelines.admin.editing import SHORT_TEXTAREAS, NamedOnceAdmin, PartsFormSet, by_language
 from pipelines.curation import check_binding
 from pipelines.models import Binding, Override, Pipeline
 from pipelines.wording import STAGE_TEXTS
@@ -27,6 +27,7 @@ class OverrideFormSet(PartsFormSet):
 class OverrideInline(ScopedStackedInline):
     model = Override
     formset = OverrideFormSet
+    formfield_overrides = SHORT_TEXTAREAS
     fieldsets = [
         (None, {"fields": [("action", "stage"), ("after", "gate_kind")]}),
         by_language(STAGE_TEXTS, classes=["collapse"], description=_("An empty text keeps following the stage.")),

@@ -4,25 +4,30 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.db import models
 from django.forms.models import BaseInlineFormSet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
+from unfold.widgets import UnfoldAdminTextareaWidget
 
 from pipelines.wording import columns
 from productlines.access import SHARED_ID
 from productlines.scoped_admin import CuratedAdmin
 
+SHORT_TEXTAREAS: Any = {models.TextField: {"widget": UnfoldAdminTextareaWidget({"rows": 4})}}
+
 
 def by_language(texts: tuple[str, ...], **options: Any) -> tuple[Any, Any]:
-    """A fieldset with each text's two languages side by side."""
+    """A fieldset with each text in both languages."""
     note = _("One language is enough: a line reads its own, or the other where its own is empty.")
-    return _("Text"), {"fields": [columns(text) for text in texts], "description": note, **options}
+    return _("Text"), {"fields": columns(*texts), "description": note, **options}
 
 
 class NamedOnceAdmin(CuratedAdmin):
     """Other rows refer to these by key or intent, so that can't be edited."""
 
     identity = "intent"
+    formfield_overrides = SHORT_TEXTAREAS
     list_select_related = ["line"]
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:

@@ -25,7 +25,7 @@ from productlines.scoped_admin import choices_for, owner_of
 
 
 class ImportForm(forms.Form):
-    line = forms.ModelChoiceField(
+    line: Any = forms.ModelChoiceField(
         None, label=_("Product line"), empty_label=None, widget=widgets.UnfoldAdminSelectWidget
     )
     file = forms.FileField(label=_("YAML file"), required=False, widget=widgets.UnfoldAdminFileFieldWidget)

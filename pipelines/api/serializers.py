@@ -43,7 +43,7 @@ class _Curated(CuratedSerializer):
     def to_representation(self, instance: Any) -> dict[str, Any]:
         plain = {text: read(instance, text, self.scope.line.language) for text in self.texts}
         shown = super().to_representation(instance) | plain
-        return {name: shown[name] for name in self.fields if name in shown}
+        return {name: shown[name] for name in self.Meta.fields if name in shown}
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         row, language = self.instance, self.scope.line.language

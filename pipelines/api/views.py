@@ -67,7 +67,7 @@ class ImportView(ScopedView):
         """Import a YAML file: all of it, or none."""
         self.scope.require(Action.CURATE)
         # A dry run that was asked for in the address must never be taken for a real import.
-        form = serializers.ImportRequestSerializer(data=dict(request.data.items()) | request.query_params.dict())
+        form = serializers.ImportRequestSerializer(data=request.POST.dict() | request.GET.dict() | request.FILES.dict())
         form.is_valid(raise_exception=True)
         text, dry_run = read_file(form.validated_data["file"]), form.validated_data["dry_run"]
         return Response(serializers.ImportOutcomeSerializer(import_pipelines(self.scope, text, dry_run=dry_run)).data)

@@ -65,6 +65,8 @@ def read_drafts(text: str, language: str) -> list[PipelineDraft]:
         marks = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark]
         context = f"{error.context} from line {marks[0]}, " if error.context else ""
         problem = _("This is not valid YAML: %s.") % f"{context}{error.problem}"
+        if "".join(text.splitlines()[marks[-1] - 1 : marks[-1]]).lstrip(" ").startswith(("\t", "`")):
+            problem += " " + _("Indent with spaces, not tabs, and leave out any ``` fence.")
         raise refusal(marks[-1], problem) from None
     if not documents:
         raise refusal(1, _("The file holds no pipeline."))
@@ -79,7 +81,7 @@ def _check_size(text: str) -> None:
     sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
     for event in yaml.parse(text, LOADER):
-        at = event.start_mark.line + 1
+        at = _at(event)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in sizes:
                 raise refusal(at, _("The alias *%s names no finished anchor.") % event.anchor)
@@ -158,8 +160,8 @@ def _mapping(node: yaml.Node, keys: Collection[str], required: str) -> dict[str,
     return given
 
 
-def _at(node: yaml.Node) -> int:
-    return node.start_mark.line + 1
+def _at(node_or_event: Any) -> int:
+    return node_or_event.start_mark.line + 1
 
 
 def _text(node: yaml.Node) -> str:
