@@ -45,7 +45,7 @@ def reject(scope: Scope, document: Document, reason: str = "", number: int | Non
     """Set a held or failed version aside. The document goes back to the version before it, if any."""
     latest = _latest(scope, document, number, State.REVIEW, State.FAILED)
     reason = redact(bounded(reason, limits.NOTE_CHARACTERS, _("reason")))
-    reason = f"{_('An owner rejected it.')} {reason}".strip()
+    reason = (_("An owner rejected it.") + " " + reason).strip()
     latest.update(state=State.REJECTED, reason=reason)
 
     # Locked like a worker would, versions first, so that none moves between the reading and the writing.
