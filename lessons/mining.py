@@ -9,12 +9,12 @@ from lessons.authoring import next_number
 from lessons.candidates import refresh_candidate
 from lessons.episodes import Episode, find_episodes
 from lessons.fixes import concreteness, same_fix
+from lessons.keywords import OPENING
 from lessons.locking import in_turns, rules_locked
 from lessons.mentions import read_mentions
 from lessons.models import Attempt, Author, Rule, RuleStatus, Source, Use
 from lessons.models.rules import APPROVED, CANDIDATE
 from lessons.served import served_rules
-from lessons.keywords import OPENING
 from lessons.tasktexts import text_of_task
 from lessons.uses import resolve_task
 from productlines.access import Scope
@@ -43,7 +43,9 @@ def mine(scope: Scope) -> list[Rule]:
 
 def _mine_task(scope: Scope, task_id: str) -> None:
     task = Attempt.objects.filter(line=scope.line, task_id=task_id)
-    attempts = list(task.defer("output", "prompt", "code_snippet").order_by("created_at", "pk"))
+    # Locked, so that a fix sentence that arrives meanwhile marks its attempt after this, and not before.
+    rows = task.select_for_update().defer("output", "prompt", "code_snippet")
+    attempts = list(rows.order_by("created_at", "pk"))
     uses = Use.objects.filter(line=scope.line, task_id=task_id)
     given = list(uses.values_list("rule__action", "outcome"))
     left_behind = []
@@ -60,8 +62,7 @@ def _mine_task(scope: Scope, task_id: str) -> None:
     if left_behind:
         Source.objects.filter(rule__in=left_behind).update(scored=False)
         Rule.objects.filter(pk__in=left_behind, author=Author.MINER, sources=None).delete()
-    last = max((attempt.pk for attempt in attempts), default=0)
-    task.filter(unmined=True, pk__lte=last).update(unmined=False)
+    task.filter(pk__in=[attempt.pk for attempt in attempts if attempt.unmined]).update(unmined=False)
     if any(outcome for _action, outcome in given):
         resolve_task(scope, task_id)  # It had ended, and has gone on since.
 

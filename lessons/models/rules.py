@@ -75,9 +75,7 @@ class Rule(CuratedModel, LineModel):
     public_on_shared = True
     cache_topic = "rules"
 
-    number = models.PositiveIntegerField(
-        _("number"), editable=False, help_text=_("Counts up within the line.")
-    )
+    number = models.PositiveIntegerField(_("number"), editable=False, help_text=_("Counts up within the line."))
     status = models.CharField(
         _("status"),
         max_length=20,
