@@ -1,0 +1,1 @@
+"""`make bench`: times a real server through each interface, beside mcp-server-qdrant."""

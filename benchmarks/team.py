@@ -1,0 +1,52 @@
+"""A line on a running install, and the ways that the benchmark fills it."""
+
+import io
+import time
+import zipfile
+from typing import Any
+
+from benchmarks.corpus import Pages
+from benchmarks.timing import Mcp
+from tests.servers import Install, wait_for
+
+# The benchmark calls as fast as the server answers, which no agent does.
+UNLIMITED = {"VIBE_CALLS_PER_MINUTE": "1000000"}
+
+
+class Team:
+    def __init__(self, site: Install, slug: str, new: bool = True) -> None:
+        self.site, self.slug, self.user = site, slug, f"{slug}-lead"
+        if new:
+            site.run("addline", slug, "--language", "en")
+        site.run("addmember", slug, self.user, "--role", "owner")
+        self.token = site.run("addtoken", slug, self.user)
+        self.api_token = site.run("addtoken", slug, self.user, "--kind", "api")
+        self.api = site.api(self.api_token)
+        self.base = self.api.post("knowledge-bases/", json={"name": "Manual"}).raise_for_status().json()["id"]
+        wait_for(lambda: (site.health() or {}).get("model") == "ready", 600)
+
+    def agent(self) -> Mcp:
+        return Mcp(self.site.port, self.token)
+
+    def seed(self, function: str, *args: Any) -> str:
+        """Calls a function of benchmarks.seed inside the install."""
+        return self.site.shell(f"from benchmarks import seed; print(seed.{function}(*{(self.slug, *args)!r}))")
+
+    def send(self, pages: Pages) -> None:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            for name, text in pages.items():
+                archive.writestr(name, text)
+        files = {"file": ("docs.zip", buffer.getvalue())}
+        self.api.post("documents/", data={"knowledge_base": self.base}, files=files).raise_for_status()
+
+    def busy(self) -> bool:
+        asked = ({"status": status, "page_size": 1} for status in ("queued", "processing"))
+        return any(self.api.get("documents/", params=params).json()["count"] for params in asked)
+
+    def upload(self, pages: Pages) -> None:
+        """Returns when every page is searchable, or is held for review."""
+        start = time.monotonic()
+        self.send(pages)
+        while self.busy():  # Less often as time goes by, so that asking costs the import little.
+            time.sleep(min(0.02 + (time.monotonic() - start) / 50, 1))
