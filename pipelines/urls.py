@@ -12,7 +12,6 @@ router.register("bindings", views.BindingViewSet)
 
 urlpatterns = [
     path("pipelines/import/", views.ImportView.as_view()),
-    path("pipelines/export/", views.ExportAllView.as_view()),
     path("pipelines/<str:intent>/export/", views.ExportView.as_view()),
     *router.urls,
 ]

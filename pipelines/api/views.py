@@ -19,8 +19,6 @@ from pipelines.usage import why_undeletable, with_uses
 from productlines.access import Action
 from productlines.scoped_api import ScopedView, ScopedViewSet
 
-_YAML = {(200, CONTENT_TYPE): str}
-
 
 class StageViewSet(ScopedViewSet, viewsets.ModelViewSet):
     """The line's stages and Shared's."""
@@ -78,12 +76,7 @@ class ExportView(ScopedView):
         """A caller that accepts only YAML still gets a refusal as JSON."""
         return super().perform_content_negotiation(request, force=True)
 
-    @extend_schema(responses=_YAML)
-    def get(self, request: Request, intent: str = "") -> HttpResponse:
+    @extend_schema(responses={(200, CONTENT_TYPE): dict})
+    def get(self, request: Request, intent: str) -> HttpResponse:
         """Self-contained YAML, with the line's overrides applied."""
         return HttpResponse(export_pipelines(self.scope, intent), content_type=f"{CONTENT_TYPE}; charset=utf-8")
-
-
-@extend_schema(operation_id="pipelines_export_all")
-class ExportAllView(ExportView):
-    """The same, for every pipeline of the line."""

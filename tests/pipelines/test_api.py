@@ -98,7 +98,6 @@ def test_yaml_goes_in_and_out(scope, client, hotfix):
     assert upload(client, hotfix).json()["created"] == ["HOTFIX"]
     exported = client.get("/api/v1/pipelines/HOTFIX/export/", HTTP_ACCEPT="application/yaml")
     assert yaml.safe_load(exported.content)["name"] == "Hotfix"
-    assert len(list(yaml.safe_load_all(client.get("/api/v1/pipelines/export/").content))) == 7
     refused = upload(client, hotfix + "colour: red")
     assert (refused.status_code, refused.json()["detail"][:8]) == (400, "Line 14:")
 
