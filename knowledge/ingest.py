@@ -1,6 +1,7 @@
 """The worker's side of the queue: extract, redact, screen, chunk and embed, then hand over to the index."""
 
 import logging
+import time
 from contextlib import suppress
 from functools import partial
 
@@ -27,6 +28,15 @@ TRIES = 3
 _LANGUAGE = Prepared(lambda: ProductLine.objects.filter(pk=Param("line")).values_list("language"))
 # The line that this process served last. Threads share it: a lost update only repeats a turn.
 _turn = {"line": 0}
+
+
+def work_for(seconds: float) -> bool:
+    """Work until the queue is empty or the time is up. Says whether there may be more."""
+    end = time.monotonic() + seconds
+    while work_once():
+        if time.monotonic() > end:
+            return True
+    return False
 
 
 def work_once() -> bool:

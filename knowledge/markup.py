@@ -23,6 +23,11 @@ from pygments.util import ClassNotFound
 ID_PREFIX = "h-"
 # Lexers backtrack, so only this much of a document's code is coloured.
 HIGHLIGHTED_BLOCK, HIGHLIGHTED_TOTAL = 10_000, 100_000
+# Text past this is shown as it was written, so that a huge page still opens in a moment.
+FORMATTED_CHARACTERS = 500_000
+# The sanitiser's time grows with the square of the depth of tags.
+NESTING = 50
+NEVER_NESTED = {"br", "hr", "wbr", "col", "p", "li", "dt", "dd", "tr", "td", "th"}
 
 HEADINGS = {f"h{level}" for level in range(1, 7)}
 TAGS = nh3.ALLOWED_TAGS - {"img", "area", "map", "nav", "header", "footer"}
@@ -64,7 +69,8 @@ def heading_id(text: str) -> str:
 
 def render(text: str, link: Linker | None = None) -> Rendered:
     """`link` is given the path of each relative link, and answers its address or None to unlink it."""
-    env: dict[str, Any] = {"highlight": HIGHLIGHTED_TOTAL}
+    env: dict[str, Any] = {"highlight": HIGHLIGHTED_TOTAL, "unclosed": Counter()}
+    text, rest = text[:FORMATTED_CHARACTERS], text[FORMATTED_CHARACTERS:]
     tokens = _parser.parse(text, env)
     contents = _name_headings(tokens)
 
@@ -81,7 +87,7 @@ def render(text: str, link: Linker | None = None) -> Rendered:
         attribute_filter=vet,
         url_schemes={"http", "https", "mailto"},
     )
-    return Rendered(mark_safe(html), contents)
+    return Rendered(mark_safe(html + (rest and f"<pre>{escape(rest)}</pre>")), contents)
 
 
 def _address(href: str, link: Linker | None) -> str | None:
@@ -122,12 +128,17 @@ def _code(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, en
     return f'<pre class="highlight"><code>{body}</code></pre>\n'
 
 
-def _raw_html(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+def _raw_html(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, env: dict[str, Any]) -> str:
     """Shows unknown tags as text, or the sanitiser would turn `List<String>` into `List`."""
-    return TAG_START.sub(
-        lambda tag: tag[0] if tag[2].lower() in TAGS or tag[2].lower() in DROPPED_TAGS else escape(tag[0]),
-        tokens[index].content,
-    )
+
+    def vet(tag: re.Match[str]) -> str:
+        name, unclosed = tag[2].lower(), env["unclosed"]
+        if name in TAGS and name not in NEVER_NESTED:
+            unclosed[name] = max(0, unclosed[name] + (-1 if tag[1] else 1))
+        known = name in TAGS or name in DROPPED_TAGS
+        return tag[0] if known and unclosed[name] <= NESTING else escape(tag[0])
+
+    return TAG_START.sub(vet, tokens[index].content)
 
 
 def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:

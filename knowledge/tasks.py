@@ -1,6 +1,5 @@
 """The knowledge app's background work."""
 
-import time
 from datetime import timedelta
 
 from celery import shared_task
@@ -14,13 +13,10 @@ SHIFT_SECONDS = 10
 
 @shared_task
 def ingest_queued() -> None:
-    from knowledge.ingest import work_once
+    from knowledge.ingest import work_for
 
-    end = time.monotonic() + SHIFT_SECONDS
-    while work_once():
-        if time.monotonic() > end:
-            nudge(ingest_queued)
-            return
+    if work_for(SHIFT_SECONDS):
+        nudge(ingest_queued)
 
 
 @shared_task

@@ -18,11 +18,11 @@ from knowledge.models.documents import next_review
 from knowledge.reading import published
 from knowledge.retrieval import sync
 from productlines import audit
-from productlines.access import Action, Scope
+from productlines.access import Action, Actor, Scope
 
 
-def _own(scope: Scope) -> QuerySet[Document]:
-    rows = Document.objects.restrict(scope, Action.CONTRIBUTE).filter(line=scope.line)
+def _own(actor: Actor) -> QuerySet[Document]:
+    rows = Document.objects.restrict(actor, Action.CONTRIBUTE)
     return rows.select_related("base", "keeper").order_by("pk")
 
 
@@ -35,28 +35,28 @@ def care() -> dict[str, Q]:
     }
 
 
-def overdue(scope: Scope) -> QuerySet[Document]:
-    return _own(scope).filter(care()["overdue"]).order_by("review_by", "pk")
+def overdue(actor: Actor) -> QuerySet[Document]:
+    return _own(actor).filter(care()["overdue"]).order_by("review_by", "pk")
 
 
-def duplicates(scope: Scope) -> QuerySet[Document]:
+def duplicates(actor: Actor) -> QuerySet[Document]:
     """The later of each pair of twins, held or published, with `twin_id` and `twin_title`."""
-    rows = _own(scope).filter(care()["duplicate"])
+    rows = _own(actor).filter(care()["duplicate"])
     return rows.annotate(twin_id=F("latest__twin"), twin_title=F("latest__twin__title"))
 
 
-def flagged(scope: Scope) -> QuerySet[Document]:
-    rows = _own(scope).filter(care()["flagged"])
+def flagged(actor: Actor) -> QuerySet[Document]:
+    rows = _own(actor).filter(care()["flagged"])
     return rows.prefetch_related(Prefetch("flags", Flag.objects.select_related("user")))
 
 
-def to_review(scope: Scope) -> QuerySet[Document]:
-    return _own(scope).filter(status=Document.Status.REVIEW, archived=False)
+def to_review(actor: Actor) -> QuerySet[Document]:
+    return _own(actor).filter(status=Document.Status.REVIEW, archived=False)
 
 
-def failed(scope: Scope) -> QuerySet[Document]:
+def failed(actor: Actor) -> QuerySet[Document]:
     """Without those that an owner rejected, which need nothing more."""
-    return _own(scope).filter(status=Document.Status.FAILED, archived=False, latest__state="failed")
+    return _own(actor).filter(status=Document.Status.FAILED, archived=False, latest__state="failed")
 
 
 def flag(scope: Scope, document: Document, note: str) -> Flag:

@@ -3,6 +3,7 @@ from html.parser import HTMLParser
 from hypothesis import given
 from hypothesis import strategies as st
 
+from knowledge import markup
 from knowledge.markup import TAGS, Heading, heading_id, render
 
 PIECES = [
@@ -51,3 +52,9 @@ def test_code_and_tables_are_styled_by_class_and_attribute():
 
 def test_generics_in_prose_stay_text():
     assert "List&lt;String&gt;" in render("Return a List<String> here.").html
+
+
+def test_endless_nesting_and_length_are_shown_as_text(monkeypatch):
+    assert render("<div>" * 1000).html.count("<div>") == markup.NESTING
+    monkeypatch.setattr(markup, "FORMATTED_CHARACTERS", 4)
+    assert render("*a*\n<b>*b*").html == "<p><em>a</em></p>\n<pre>&lt;b&gt;*b*</pre>"

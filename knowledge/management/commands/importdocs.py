@@ -22,6 +22,7 @@ from productlines.commands import LineCommand
 
 FILES_PER_STEP = 25
 POLL_SECONDS = 0.1
+SHIFT_SECONDS = 5
 # With a server whose workers have moved nothing for this long, the command does the work itself.
 PATIENCE_SECONDS = 15
 
@@ -69,14 +70,13 @@ class Command(LineCommand):
                 helping = helping or time.monotonic() - moved > PATIENCE_SECONDS
                 # An embedded index that is free means that no server runs. A Qdrant server is always free.
                 alone = (helping or not settings.QDRANT_URL) and sync.sync_if_free()
-                worked = (alone or helping) and sum(ingest.work_once() for _file in range(FILES_PER_STEP))
-                if not worked:
+                if (alone or helping) and ingest.sweep():
+                    ingest.work_for(SHIFT_SECONDS)
+                else:
                     time.sleep(POLL_SECONDS)
-                    if alone or helping:
-                        ingest.sweep()
                 if (now := under_way.count()) != left:
-                    bar.update(max(0, left - now))
                     left, moved = now, time.monotonic()
+                bar.update(max(0, bar.total - under_way.filter(pending=None).count() - bar.n))
 
     def _report(self, base: KnowledgeBase, source: Source, archived: list[str], before: int) -> None:
         counts: Counter[str] = Counter()
