@@ -35,9 +35,9 @@ if __name__ == "__main__":
     import vibe.server
 
     vibe.server.ORIGIN = %a
-    import vibe.cli
+    import vibe.start
 
-    sys.exit(vibe.cli.main())
+    sys.exit(vibe.start.main())
 """
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
+from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from common.text import clip
@@ -20,6 +21,7 @@ class CaseForm(forms.ModelForm):
         super().__init__(*args, **kwargs)
         # Not declared on the class, where it would hide the form's own `errors`.
         self.fields["errors"] = LinesField("errors", EvaluationCase)
+        self.fields["errors"].label = capfirst(self.fields["errors"].label)
 
     def clean(self) -> Any:
         line, rules = self.cleaned_data.get("line"), self.cleaned_data.get("rules", ())
@@ -32,7 +34,7 @@ class CaseForm(forms.ModelForm):
 class CaseAdmin(CuratedAdmin):
     form = CaseForm
     fields = ["line", "name", "enabled", "task", "intent", "commit", "command", "guard_command", "rules", "errors"]
-    filter_horizontal = ["rules"]
+    filter_vertical = ["rules"]
     list_display = ["name", "line", "enabled", "task_id", "updated_at"]
     list_filter = ["line", "enabled"]
     list_select_related = ["line"]

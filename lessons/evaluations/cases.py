@@ -69,4 +69,6 @@ def failed_tasks(scope: Scope, most: int = 20) -> list[Attempt]:
         .annotate(last=Max("pk"))
         .values("last")
     )
-    return list(Attempt.objects.filter(pk__in=latest).only("task_id", "root_type", "message").order_by("-pk")[:most])
+    return list(
+        Attempt.objects.filter(pk__in=latest).only("task_id", "root_type", "message", "command").order_by("-pk")[:most]
+    )

@@ -62,12 +62,7 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
-def main() -> int:
-    if sys.argv[1:2] == ["hook"]:
-        # Ahead of the parser, whose exit code for a mistake would block the agent.
-        from .hook import hook
-
-        return hook("".join(sys.argv[2:3]))
+def dispatch() -> int:
     args = parser().parse_args()
     try:
         return getattr(importlib.import_module(f".{args.module}", __package__), args.function)(args)

@@ -17,7 +17,7 @@ from typing import IO
 from .capture import Recorder, advice, masked, on_trial
 from .excerpt import Excerpt
 from .offline import flush
-from .server import Problem, find_server
+from .server import Problem, find_server, preload
 from .worktree import Worktree
 
 
@@ -80,6 +80,7 @@ def run(args: Namespace) -> int:
     command = args.command[args.command[:1] == ["--"] :]
     if not command:
         raise Problem("give the command to run: vibe run -- COMMAND")
+    preload()
     started = time.monotonic()
     code, output = passthrough(command)
     duration = round((time.monotonic() - started) * 1000)

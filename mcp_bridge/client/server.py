@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import http.client
+import importlib
 import json
 import os
+import sys
+import threading
 import time
 from typing import Any
 from urllib.parse import urlsplit
@@ -36,6 +38,8 @@ class Server:
 
     def call(self, path: str, data: Any = None, *, content_type: str = "application/json") -> Any:
         """GETs, or POSTs `data`. It follows no redirect, so the token reaches this address alone."""
+        import http.client
+
         address = urlsplit(self.url)
         kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
         body = data if data is None or isinstance(data, bytes) else json.dumps(data).encode()
@@ -74,6 +78,12 @@ class Server:
                     raise
                 time.sleep(5)
         raise Away("the server keeps answering that there are too many calls")
+
+
+def preload() -> None:
+    """Importing `http.client` takes a fifth of a hook's time, so it is done while git or the command runs."""
+    sys.setswitchinterval(0.0005)
+    threading.Thread(target=importlib.import_module, args=["http.client"]).start()
 
 
 def checked_url(url: str) -> str:

@@ -84,7 +84,7 @@ class Worktree:
             # Git rereads the files that are as young as the index, so the copy must keep its age.
             os.utime(index, ns=(stat.st_atime_ns, stat.st_mtime_ns))
             git(self.root, "add", "-A" if new_files else "-u", *WITHOUT_SECRETS, env=env, timeout=timeout)
-            return git(self.root, "write-tree", env=env, timeout=timeout)
+            return git(self.root, "write-tree", "--missing-ok", env=env, timeout=timeout)
         finally:
             index.unlink(missing_ok=True)
 
