@@ -19,7 +19,7 @@ def _latest(scope: Scope, document: Document, number: int | None, *allowed: str)
     scope.require(Action.CURATE, document.line_id)
     intake.lock_base(document.base_id)
     latest = Version.objects.filter(document=document, document__latest=F("pk"), state__in=allowed)
-    latest = latest.filter(pk=document.latest_id) if number is None else latest.filter(number=number)
+    latest = latest.filter(pk=document.latest_id or 0) if number is None else latest.filter(number=number)
     if not latest.exists():
         raise Conflict(_("This version isn't waiting for that any more. Load the document again."))
     return latest

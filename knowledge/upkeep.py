@@ -65,6 +65,8 @@ def flag(scope: Scope, document: Document, note: str) -> Flag:
     note = redact(bounded(note, limits.NOTE_CHARACTERS, _("note"))).strip()
     if not note:
         raise Refused(_("Say what is wrong, so that the keeper can mend it."))
+    if scope.user_id is None:
+        raise Refused(_("Only a person can flag a document."))
     return Flag.objects.update_or_create(document=document, user_id=scope.user_id, defaults={"note": note})[0]
 
 

@@ -35,7 +35,7 @@ class CareFilter(admin.SimpleListFilter):
 @admin.register(Document)
 class DocumentAdmin(DocumentScreens):
     form = PageForm
-    list_display = ["title", "filename", "base", "line", "progress", "keeper", "review_by", "reading_order"]
+    list_display = ["title", "progress", "place", "keeper", "review_by", "reading_order"]
     list_filter = ["status", CareFilter, "archived", "base", "line"]
     list_select_related = ["base", "line", "keeper"]
     search_fields = ["title", "filename"]
@@ -50,6 +50,10 @@ class DocumentAdmin(DocumentScreens):
     @admin.display(description=_("status"), ordering="status")
     def progress(self, document: Document) -> str:
         return render_to_string("knowledge/status.html", {"document": document})
+
+    @admin.display(description=_("file name"), ordering="filename")
+    def place(self, document: Document) -> str:
+        return f"{document.line} / {document.base} / {document.filename}"
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         context = {"notices": notices_for(request), **progress_of(self.get_queryset(request))}

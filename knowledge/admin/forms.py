@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import (
     INPUT_CLASSES,
@@ -38,7 +39,7 @@ class UploadForm(forms.Form):
         label=_("Knowledge base"),
         help_text=_("A file of the same name in the same knowledge base becomes a new version."),
     )
-    files = FilesField(
+    files = FilesField(  # type: ignore[assignment]
         allow_empty_file=True,
         widget=FilesInput({"class": " ".join(INPUT_CLASSES)}),
         label=_("Files"),
@@ -78,8 +79,11 @@ class PageForm(forms.ModelForm):
         super().__init__(*args, **kwargs)
         if not self.instance.pk:
             return
+        # A superuser who uploaded it is its keeper without being a member, and a save must not drop them.
+        keepers: Any = self.fields["keeper"]
+        keepers.queryset |= User.objects.filter(pk=self.instance.keeper_id)
         if pages.is_editable(self.instance):
-            self.initial |= {"page_title": self.instance.latest.title, "text": self.instance.latest.text}
+            self.initial.update(page_title=self.instance.latest.title, text=self.instance.latest.text)
         else:
             del self.fields["page_title"], self.fields["text"]
 

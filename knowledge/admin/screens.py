@@ -1,5 +1,6 @@
 """The document admin's own screens: upload, progress, preview, versions, verdicts and originals."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -51,7 +52,11 @@ def notices_for(request: HttpRequest) -> list[str]:
 
     actor = owner_of(request)
     lines = ProductLine.objects.restrict(actor, Action.CURATE).order_by("-pk")[:LINES_NOTICED]
-    return list(dict.fromkeys(notice for line in lines for notice in health.notices(enter(actor, line))))
+    names = defaultdict(list)
+    for line in lines:
+        for notice in health.notices(enter(actor, line)):
+            names[notice].append(line.name)
+    return [f"{', '.join(concerned)}: {notice}" for notice, concerned in names.items()]
 
 
 def progress_of(documents: QuerySet[Document], total: int = 0) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """Knowledge bases, their documents, and readers' flags on them."""
 
 from datetime import date, timedelta
-from typing import Self
+from typing import Any, Self
 
 from django.conf import settings
 from django.db import models
@@ -55,7 +55,7 @@ class DocumentQuerySet(ScopedQuerySet["Document"]):
         return rows.filter(PUBLISHED | models.Q(line__in=actor.lines(Action.CONTRIBUTE)))
 
 
-def _version_pointer(name: str, help_text: str) -> "models.ForeignKey":
+def _version_pointer(name: Any, help_text: Any) -> "models.ForeignKey":
     return models.ForeignKey(
         "knowledge.Version",
         models.SET_NULL,
@@ -143,7 +143,7 @@ class Document(LineModel):
         _("updated"), default=timezone.now, editable=False, help_text=_("When it was last uploaded or edited.")
     )
 
-    objects = DocumentQuerySet.as_manager()
+    objects = DocumentQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         verbose_name = _("document")

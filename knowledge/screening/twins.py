@@ -12,7 +12,7 @@ CROWD = 20
 COMPARED = 3
 
 _HOLDERS = Prepared(
-    lambda: Mark.objects.filter(
+    lambda: Mark.objects.filter(  # type: ignore[misc]
         line=Param("line"),
         value__in=[Param(f"mark{index}") for index in range(MARKS)],
         version__document__archived=False,

@@ -37,5 +37,5 @@ def screen(version: Version) -> str:
 
 def _were_let_pass(one: Document, other: Document) -> bool:
     """Twins that an owner published are not held again at each edit."""
-    published = Version.objects.filter(pk__in=[one.live_id, other.live_id])
+    published = Version.objects.filter(pk__in=[each.live_id for each in (one, other) if each.live_id])
     return published.filter(twin__in=[one.pk, other.pk]).exists()
