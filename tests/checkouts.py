@@ -46,7 +46,7 @@ class Checkout:
 
     def command(self, *args):
         # With -S nothing but the standard library can be imported.
-        return [sys.executable, "-S", str(self.client), *args]
+        return [os.environ.get("VIBE_TEST_CLIENT_PYTHON", sys.executable), "-S", str(self.client), *args]
 
     def vibe(self, *args, stdin="", **env):
         return subprocess.run(

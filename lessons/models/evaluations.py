@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 
 from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
@@ -17,7 +18,7 @@ from lessons.models.rules import Rule
 from productlines.scoping import CuratedModel, LineModel, ScopedModel
 
 WEIGHTS = {"correctness": 0.4, "compliance": 0.3, "avoidance": 0.2, "side_effects": 0.1}
-_SHARE = [MinValueValidator(0), MaxValueValidator(1), validators.validate_finite]
+_SHARE: list[Callable[[float], None]] = [MinValueValidator(0), MaxValueValidator(1), validators.validate_finite]
 _COMMAND = [MaxLengthValidator(2000)]
 
 

@@ -8,7 +8,7 @@ import re
 import sys
 import time
 import zlib
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import Any
 
 from .offline import deliver
@@ -59,7 +59,7 @@ class Recorder:
     def record(self, command: str, exit_code: int | None, output: str, **more: Any) -> dict[str, Any]:
         command = masked(command, self.server)[:COMMAND_LIMIT]
         entry = {
-            "ts": datetime.now(UTC).isoformat(),
+            "ts": datetime.now(timezone.utc).isoformat(),
             "key": os.urandom(16).hex(),
             "task_id": self.task,
             "session_id": self.conversation,
@@ -74,18 +74,18 @@ class Recorder:
         }
         self._save()
         reply = deliver(self.server, self.tree.log, entry)
-        if reply["ask_for_fix"] or not self.state.get("asked"):
-            self.state.update(task=reply["task_id"], asked=reply["ask_for_fix"])
+        if reply["ask_for_fix"]:
+            self.state["asked"] = reply["task_id"]
             self._save()
         return reply
 
     def explain(self, sentence: str, task: str = "") -> None:
-        """Gives the fix to the task that was last asked for one, or else to the latest."""
-        task = task or self.state.get("task", "")
+        """Gives the fix to the task that was last asked for one."""
+        task = task or self.state.get("asked")
         if not task:
-            raise Problem("no attempt has been sent from here yet; use `vibe run --fix SENTENCE -- COMMAND`")
+            raise Problem("no failure has just been mended here; use `vibe run --fix SENTENCE -- COMMAND`")
         self.server.call("/hooks/fix/", {"task_id": task, "fix": masked(sentence, self.server)})
-        self.state["asked"] = False
+        self.state.pop("asked", None)
         self._save()
 
     def _changes(self, command: str, exit_code: int | None) -> str:

@@ -60,11 +60,11 @@ class Edit:
     def merged(self, theirs: Any, ours: Any, key: str = "") -> Any:
         if theirs is None or not isinstance(ours, (dict, list)):
             return ours
-        if type(theirs) is not type(ours):
-            raise Problem(f"{key} in {self.name} has an unexpected form; nothing was changed")
-        if isinstance(ours, list):
+        if isinstance(ours, list) and isinstance(theirs, list):
             return theirs + [item for item in ours if item not in theirs]
-        return {**theirs, **{name: self.merged(theirs.get(name), ours[name], name) for name in ours}}
+        if isinstance(ours, dict) and isinstance(theirs, dict):
+            return {**theirs, **{name: self.merged(theirs.get(name), ours[name], name) for name in ours}}
+        raise Problem(f"{key} in {self.name} has an unexpected form; nothing was changed")
 
     def merge(self, ours: dict[str, Any]) -> None:
         self.dump(self.merged(self.load(), ours))

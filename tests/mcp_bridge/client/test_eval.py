@@ -7,12 +7,16 @@ import sys
 from pathlib import Path
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from common.errors import Refused
 from lessons import review
 from lessons.attempts import Report, record_attempt
+from lessons.evaluations.results import record_result
 from lessons.models import Attempt, Evaluation, EvaluationCase, Use
+from lessons.models.evaluations import WEIGHTS
 from runs.composer import compose
 from runs.evaluation import trial_prompts
 from runs.models import Run
@@ -113,3 +117,14 @@ def test_an_owner_makes_a_case_from_a_failed_run(shop, agent, rule, owner, membe
     made = api(owner).post("/api/v1/evaluation-cases/from-task/", form).data
     assert (made["intent"], made["command"], made["rules"]) == ("BUG_FIX", "make", [rule.code])
     assert EvaluationCase.objects.count() == 1
+
+
+def test_the_page_takes_the_same_queries_for_any_number_of_cases(line, owner, scope_for, browser_as):
+    browser, scope, counts = browser_as(owner), scope_for(owner), []
+    for number in range(4):
+        case = EvaluationCase.objects.create(line=line, name=str(number), task="x", command="x")
+        record_result(scope, Evaluation(case=case, with_rules=True, **dict.fromkeys(WEIGHTS, 1)))
+        with CaptureQueriesContext(connection) as queries:
+            assert browser.get("/lines/orders/evaluations/").status_code == 200
+        counts.append(len(queries))
+    assert counts[1] == counts[-1]

@@ -37,6 +37,7 @@ def test_connect_uses_the_lines_language_and_stops_at_a_wrong_token(shop, line):
 
 def test_a_failure_gets_its_rule_and_the_next_pass_is_asked_once_for_the_fix(shop, rule):
     assert rule.action in shop.hook("PostToolUseFailure", error=ERROR, **MAKE)
+    assert shop.vibe("fix", "Too early").returncode == 2
     shop.write({"shop.py": "fixed\n"})
     assert f"python3 {shop.client} fix" in shop.hook("PostToolUse", tool_response=PASSED, **MAKE)
     assert shop.hook("PostToolUse", tool_response=PASSED, **MAKE) == ""
