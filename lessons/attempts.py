@@ -19,6 +19,7 @@ from lessons.models import EVAL_PREFIX, Attempt, ErrorPattern, Use, Via
 from lessons.models.attempts import ID_LENGTH
 from lessons.models.rules import ACTION_LENGTH
 from lessons.parsing import METHOD_VERSION, parse, telling_parts
+from lessons.parsing.cleaning import plain_lines
 from lessons.tasks import mine_line
 from lessons.tasktexts import TASK_TEXTS
 from productlines.access import SHARED_ID, Action, Scope
@@ -142,7 +143,7 @@ def build_attempt(scope: Scope, report: Report) -> Attempt:
         fix_action=_kept(report.fix_action, limits.REASON, ACTION_LENGTH, "fix"),
         exit_code=report.exit_code,
         duration_ms=report.duration_ms,
-        output=telling_parts(output, KEPT_OUTPUT),
+        output="\n".join(plain_lines(telling_parts(output, KEPT_OUTPUT))),
         failed=False,
     )
     exit_code = report.exit_code if report.exit_code is not None or report.failed is None else int(report.failed)

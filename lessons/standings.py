@@ -70,17 +70,14 @@ def warmed(scope: Scope, rule_id: int, tally: Tally) -> Tally:
 def sum_uses(uses: QuerySet[Use], until: datetime) -> dict[int, dict[str, Any]]:
     """The sums of a standing as they were at a moment, by rule."""
     ended = Q(resolved_at__lte=until)
-    sums = (
-        uses.filter(created_at__lte=until)
-        .values("rule_id")
-        .annotate(
-            hits=Count("pk", filter=ended),
-            successes=Count("pk", filter=ended & Q(outcome=Result.SUCCESS)),
-            failures=Count("pk", filter=ended & Q(outcome=Result.FAILURE)),
-            last_hit=Max("created_at"),
-        )
+    rows = uses.filter(created_at__lte=until).values_list("rule_id")
+    sums = rows.annotate(
+        hits=Count("pk", filter=ended),
+        successes=Count("pk", filter=ended & Q(outcome=Result.SUCCESS)),
+        failures=Count("pk", filter=ended & Q(outcome=Result.FAILURE)),
+        last_hit=Max("created_at"),
     )
-    return {row["rule_id"]: {name: row[name] for name in _SUMS} for row in map(dict, sums)}
+    return {row[0]: dict(zip(_SUMS, row[1:], strict=True)) for row in sums}
 
 
 def recount(scope: Scope, rules: Collection[Rule], failed: Collection[int]) -> None:
