@@ -3,6 +3,7 @@
 from django.urls import include, path
 
 from portal import accounts, connect, evaluations, home
+from portal.insights import views as insights
 
 app_name = "portal"
 
@@ -10,6 +11,8 @@ line_patterns = [
     path("", home.overview, name="line"),
     path("connect/", connect.connect, name="connect"),
     path("connect/<int:pk>/revoke/", connect.revoke, name="revoke-token"),
+    path("insights/", insights.insights, name="insights"),
+    path("insights/<slug:name>/", insights.rows, name="insight-rows"),
     path("evaluations/", evaluations.evaluations, name="evaluations"),
     path("evaluations/from-task/", evaluations.make_case, name="case-from-task"),
     path("evaluations/<int:pk>/rollback/", evaluations.roll_back, name="evaluation-rollback"),

@@ -83,6 +83,8 @@ class Run(LineModel):
         indexes = [
             models.Index(fields=["line", "created_at"]),
             models.Index(fields=["line", "status", "active_at", "stage_status"]),
+            models.Index(fields=["line", "intent", "created_at"]),
+            models.Index(fields=["line", "status", "active_at"]),
             models.Index(fields=["user", "status", "task_digest"]),
         ]
 
@@ -207,3 +209,4 @@ class RunEvent(RunPart):
 
     class Meta:
         ordering = ["id"]
+        indexes = [models.Index(fields=["kind", "at"])]

@@ -1,0 +1,170 @@
+"""The rows that the figures count.
+
+A figure groups a source's rows by its facets, and its links filter them by the same facets, so a
+number and the list behind it can't disagree.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import BigIntegerField, Case, CharField, F, Func, Q, QuerySet, Value, When
+from django.db.models.functions import Coalesce, Left
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from lessons.models import EVAL_PREFIX, Attempt, Use
+from lessons.models.rules import rule_code
+from lessons.models.uses import Via
+from portal.insights.period import Period
+from productlines.access import Scope
+from runs.listing import stalled
+from runs.models import EventKind, Run, RunEvent, RunStage
+
+SETBACKS = (EventKind.REJECTED, EventKind.CHECK_FAILED, EventKind.SENT_BACK, EventKind.BLOCKED)
+
+
+class Seconds(Func):
+    """A time as Unix seconds. Django's own date arithmetic calls back into Python for each row on SQLite."""
+
+    template = "CAST(FLOOR(EXTRACT(EPOCH FROM %(expressions)s)) AS bigint)"
+    output_field = BigIntegerField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        return self.as_sql(compiler, connection, template="CAST(strftime('%%%%s', %(expressions)s) AS integer)")
+
+
+@dataclass(frozen=True)
+class Source:
+    title: Any
+    select: Callable[[Scope, Period], QuerySet[Any]]
+    facets: Mapping[str, Any]
+    # What the list and the CSV show: a field or a facet, and its heading. The first is a time.
+    columns: Mapping[str, Any]
+
+    def rows(self, scope: Scope, period: Period, **facets: str) -> QuerySet[Any]:
+        derived = {name: facet for name, facet in self.facets.items() if facet != F(name)}
+        return self.select(scope, period).annotate(**derived).filter(**facets)
+
+
+def _first_of(otherwise: str, **cases: Q) -> Case:
+    whens = [When(test, then=Value(name)) for name, test in cases.items()]
+    return Case(*whens, default=Value(otherwise), output_field=CharField())
+
+
+def _errors(scope: Scope, period: Period) -> QuerySet[Attempt]:
+    attempts = Attempt.objects.restrict(scope).filter(period.holds("created_at"), failed=True)
+    # Not `startswith`, which ignores case on SQLite.
+    return attempts.alias(prefix=Left("task_id", len(EVAL_PREFIX))).exclude(prefix=EVAL_PREFIX)
+
+
+def _runs(scope: Scope, period: Period) -> QuerySet[Run]:
+    return Run.objects.restrict(scope).filter(period.holds("created_at"))
+
+
+def _stalls(scope: Scope, period: Period) -> QuerySet[RunStage]:
+    """Stages that were open for longer than the line allows, or that a stalled run has yet to start."""
+    limit, now = scope.line.stalled_hours * 3600, Value(timezone.now())
+    # Only a long run can hold a long stage, and runs are far fewer than stages.
+    age = Seconds(Coalesce("finished_at", now)) - Seconds("created_at")
+    long_runs = _runs(scope, period).alias(age=age).filter(age__gt=limit)
+    open_for = Seconds(Coalesce("finished_at", "run__finished_at", now)) - Seconds("started_at")
+    idle = Run.objects.restrict(scope).filter(stalled([scope.line]))
+    stages = RunStage.objects.filter(run__in=long_runs).alias(open_for=open_for)
+    return stages.filter(Q(open_for__gt=limit) | Q(position=F("run__stage_position"), run__in=idle))
+
+
+def _setbacks(scope: Scope, period: Period) -> QuerySet[RunEvent]:
+    return RunEvent.objects.restrict(scope).filter(period.holds("at"), kind__in=SETBACKS)
+
+
+def _uses(scope: Scope, period: Period) -> QuerySet[Use]:
+    return Use.objects.restrict(scope).filter(period.holds("created_at"), via=Via.PROMPT, held_back=False)
+
+
+SOURCES = {
+    "errors": Source(
+        _("Errors"),
+        _errors,
+        {"category": F("category"), "novelty": _first_of("new", repeat=Q(known=True))},
+        {
+            "created_at": _("Time"),
+            "task_id": _("Task"),
+            "category": _("Category"),
+            "novelty": _("Seen before"),
+            "root_type": _("Error type"),
+            "message": _("Message"),
+            "location": _("Location"),
+        },
+    ),
+    "runs": Source(
+        _("Runs"),
+        _runs,
+        {
+            "intent": F("intent"),
+            "status": F("status"),
+            "intent_source": F("intent_source"),
+            "anchored": _first_of("none", found=Q(anchor_count__gt=0), unavailable=Q(knowledge="unavailable")),
+        },
+        {
+            "created_at": _("Time"),
+            "public_id": _("Run"),
+            "summary": _("Task"),
+            "intent": _("Pipeline"),
+            "status": _("Status"),
+            "intent_source": _("Intent decided by"),
+            "anchored": _("Knowledge"),
+            "finished_at": _("Ended"),
+        },
+    ),
+    "stalls": Source(
+        _("Stalled stages"),
+        _stalls,
+        {"stage_key": F("key")},
+        {
+            "run__created_at": _("Time"),
+            "run__public_id": _("Run"),
+            "run__summary": _("Task"),
+            "stage_key": _("Stage"),
+            "started_at": _("Started"),
+            "finished_at": _("Ended"),
+        },
+    ),
+    "setbacks": Source(
+        _("Rejections and blocks"),
+        _setbacks,
+        {"stage_key": F("stage_key"), "kind": F("kind")},
+        {
+            "at": _("Time"),
+            "run__public_id": _("Run"),
+            "stage_key": _("Stage"),
+            "kind": _("What happened"),
+            "detail": _("Reason"),
+        },
+    ),
+    "uses": Source(
+        _("Injected rules"),
+        _uses,
+        {"fate": _first_of("ignored", applied=Q(applied=True), explained=~Q(reason=""), open=Q(outcome=""))},
+        {
+            "created_at": _("Time"),
+            "task_id": _("Task"),
+            "rule": _("Rule"),
+            "fate": _("What happened"),
+            "reason": _("Reason"),
+        },
+    ),
+}
+
+
+def listed(source: Source, rows: QuerySet[Any]) -> QuerySet[Any]:
+    """The source's columns, latest first. Pass each row through `finish`."""
+    extra = ["rule__line_id", "rule__number"] if "rule" in source.columns else []
+    return rows.order_by(f"-{next(iter(source.columns))}", "-pk").values(*source.columns, *extra)
+
+
+def finish(row: dict[str, Any]) -> dict[str, Any]:
+    """Name a rule by its code."""
+    if "rule" in row:
+        row["rule"] = rule_code(row.pop("rule__line_id"), row.pop("rule__number"))
+    return row

@@ -1,0 +1,89 @@
+"""The insights page, and the list of the rows behind a figure."""
+
+from datetime import datetime, timedelta
+from itertools import chain
+from typing import Any
+
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from common.errors import NotFound
+from portal.insights import neglect
+from portal.insights.counting import count
+from portal.insights.figures import Figures
+from portal.insights.labels import Labels
+from portal.insights.period import PRESETS, Period, PeriodForm
+from portal.insights.sources import SOURCES, finish, listed
+from portal.insights.spreadsheet import csv_response
+from portal.pages import line_page, paged
+from productlines.access import Action, Scope
+
+
+@line_page(Action.CONTRIBUTE)
+def insights(request: HttpRequest, scope: Scope) -> HttpResponseBase:
+    """`?csv=KEY` gives one figure's numbers."""
+    form = PeriodForm(request.GET)
+    period, wanted = form.period, request.GET.get("csv") if form.is_valid() else None
+    if wanted == "neglected":
+        return csv_response(f"{scope.line.slug}-neglected", neglect.table(neglect.neglected(scope)))
+    counts = count(scope, period)
+    figures = Figures(scope, period, counts)
+    drawn = figures.all()
+    if wanted:
+        if wanted not in drawn:
+            raise NotFound(_("There is no such figure."))
+        return csv_response(_filename(scope, wanted, period), drawn[wanted].table())
+    context = {
+        "presets": [(days, period == Period.latest(days)) for days in PRESETS],
+        "chooser": PeriodForm(initial=period.query),
+        "kept_since": counts.kept_since,
+        "past_retention": period.start < timezone.now() - timedelta(scope.line.attempt_days),
+        "headlines": figures.headlines(),
+        "repeats": drawn.pop("repeats"),
+        "figures": drawn.values(),
+        "neglected": neglect.neglected(scope),
+        "unused_days": neglect.UNUSED_DAYS,
+        "unreviewed_days": neglect.UNREVIEWED_DAYS,
+    }
+    return _page(request, scope, form, "insights.html", context)
+
+
+@line_page(Action.CONTRIBUTE)
+def rows(request: HttpRequest, scope: Scope, name: str) -> HttpResponseBase:
+    """Any of the source's facets filters the rows, and `?csv=1` gives all of them."""
+    if name not in SOURCES:
+        raise NotFound(_("There is no such figure."))
+    source, form, label = SOURCES[name], PeriodForm(request.GET), Labels(scope)
+    facets = {facet: request.GET[facet] for facet in source.facets if facet in request.GET}
+    found = listed(source, source.rows(scope, form.period, **facets))
+    if request.GET.get("csv") and form.is_valid():
+        table = chain([source.columns.values()], (finish(row).values() for row in found.iterator()))
+        return csv_response(_filename(scope, name, form.period), table)
+    page = paged(request, found)
+    context = {
+        "source": source,
+        "filters": [label(facet, value) for facet, value in facets.items()],
+        "page": page,
+        "rows": [[_cell(column, value, label) for column, value in finish(row).items()] for row in page],
+    }
+    return _page(request, scope, form, "rows.html", context)
+
+
+def _page(request: HttpRequest, scope: Scope, form: PeriodForm, name: str, context: dict[str, Any]) -> HttpResponseBase:
+    context |= {"scope": scope, "form": form, "period": form.period}
+    return render(request, f"portal/insights/{name}", context, status=200 if form.is_valid() else 400)
+
+
+def _filename(scope: Scope, what: str, period: Period) -> str:
+    return f"{scope.line.slug}-{what}-{period.first}-{period.last}"
+
+
+def _cell(column: str, value: Any, label: Labels) -> tuple[str, Any]:
+    """How to draw a value, and what to draw."""
+    if isinstance(value, datetime):
+        return "time", value
+    if column.endswith(("public_id", "task_id")) and value.startswith("RUN-"):
+        return "run", value
+    return "rule" if column == "rule" else "text", label(column, value)
