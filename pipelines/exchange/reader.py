@@ -1,5 +1,6 @@
 """Reads pipeline YAML into drafts. Scalars stay as typed, and every refusal names its line."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -20,6 +21,7 @@ LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _PIPELINE_FIELDS = (*PIPELINE_TEXTS, *columns(*PIPELINE_TEXTS), "keywords", "hints", "examples", "by_name_only")
 _PIPELINE_KEYS = ("intent", "extends", "enabled", "default", "stages", "stages+", "stages-", *_PIPELINE_FIELDS)
 _STAGE_FIELDS = (*STAGE_TEXTS, *columns(*STAGE_TEXTS), "gate_kind", "changes_code")
+_LOOKALIKES = re.compile("[\\t\\xa0\\u3000：]|```")
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -65,8 +67,8 @@ def read_drafts(text: str, language: str) -> list[PipelineDraft]:
         marks = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark]
         context = f"{error.context} from line {marks[0]}, " if error.context else ""
         problem = _("This is not valid YAML: %s.") % f"{context}{error.problem}"
-        if "".join(text.splitlines()[marks[-1] - 1 : marks[-1]]).lstrip(" ").startswith(("\t", "`")):
-            problem += " " + _("Indent with spaces, not tabs, and leave out any ``` fence.")
+        if _LOOKALIKES.search("".join(text.splitlines()[max(marks[-1] - 2, 0) : marks[-1]])):
+            problem += " " + _("Look for a tab, a no-break space, a full-width colon or a ``` fence.")
         raise refusal(marks[-1], problem) from None
     if not documents:
         raise refusal(1, _("The file holds no pipeline."))

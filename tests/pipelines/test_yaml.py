@@ -129,6 +129,8 @@ def test_a_bad_file_is_refused_with_its_line_and_saves_nothing(scope, load):
         ("intent: GOOD\nstages: [fix]", 1, "given twice"),
         ("intent: A\nstages: [fix]\ndefault: yes", 1, "Only one"),
         ("intent: A\nname: [x]", 2, "Expected text"),
+        ("intent:\xa0A\nname: x", 2, "no-break space"),
+        ("intent: A\nstages:\n\t- fix", 3, "a tab"),
         ("intent: A\nname: a: b", 2, "not valid YAML"),
         ('intent: A\nname: "\\0"', 2, "control characters"),
         ("intent: A\nname: \x07", 2, "control characters"),
