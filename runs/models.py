@@ -84,7 +84,6 @@ class Run(LineModel):
             models.Index(fields=["line", "created_at"]),
             models.Index(fields=["line", "status", "active_at", "stage_status"]),
             models.Index(fields=["line", "intent", "created_at"]),
-            models.Index(fields=["line", "status", "active_at"]),
             models.Index(fields=["user", "status", "task_digest"]),
         ]
 
@@ -209,4 +208,4 @@ class RunEvent(RunPart):
 
     class Meta:
         ordering = ["id"]
-        indexes = [models.Index(fields=["kind", "at"])]
+        indexes = [models.Index(fields=["kind", "at", "run"])]

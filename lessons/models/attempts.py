@@ -83,6 +83,12 @@ class Attempt(LineModel):
             models.Index(fields=["line", "task_id", "created_at"]),
             models.Index(fields=["line", "fingerprint", "created_at"]),
             models.Index(fields=["line", "created_at"]),
+            # Lets the insights count errors without reading their output.
+            models.Index(
+                fields=["line", "created_at", "category", "known", "task_id", "failed"],
+                condition=Q(failed=True),
+                name="attempt_errors",
+            ),
             models.Index(fields=["line", "task_id"], condition=Q(unmined=True), name="attempt_unmined"),
         ]
 

@@ -25,13 +25,13 @@ SETBACKS = (EventKind.REJECTED, EventKind.CHECK_FAILED, EventKind.SENT_BACK, Eve
 
 
 class Seconds(Func):
-    """A time as Unix seconds. Django's own date arithmetic calls back into Python for each row on SQLite."""
+    """A time in seconds, to subtract. On SQLite, Django's own date arithmetic calls Python for each row."""
 
     template = "CAST(FLOOR(EXTRACT(EPOCH FROM %(expressions)s)) AS bigint)"
     output_field = BigIntegerField()
 
     def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        return self.as_sql(compiler, connection, template="CAST(strftime('%%%%s', %(expressions)s) AS integer)")
+        return self.as_sql(compiler, connection, template="ROUND(julianday(%(expressions)s) * 86400)")
 
 
 @dataclass(frozen=True)
