@@ -7,11 +7,17 @@ from django.utils.translation import gettext as _
 
 from common import embedder
 from common.errors import Refused
+from common.prepared import Param, Prepared, insert
 from knowledge.models import Chunk, Indexed, Version
 from knowledge.retrieval.points import VECTOR, count_terms, key_of
 from knowledge.retrieval.splitting import Piece, gist, split
 
 BATCH = 64
+
+_STORED = Prepared(
+    lambda: Chunk.objects.filter(version__document=Param("document")).values_list("key", "pk", "version")
+)
+_FILL = Prepared(lambda: Chunk.objects.filter(pk=Param("id")), model=Param("model"), vector=Param("vector"))
 
 
 def store_chunks(version: Version, beat: Callable[[], object] = lambda: None) -> None:
@@ -23,23 +29,30 @@ def store_chunks(version: Version, beat: Callable[[], object] = lambda: None) ->
     pieces = {key_of(version.document_id, version.title, piece): piece for piece in split(version.text)}
     if not pieces:
         raise Refused(_("The document has no text to search."))
-    wanted = list(enumerate(pieces.items()))
-    siblings = Chunk.objects.filter(version__document=version.document_id)
-    earlier = dict(siblings.order_by("version").values_list("key", "pk"))
+    stored = _STORED.rows(document=version.document_id)
+    done = {key for key, _pk, of_version in stored if of_version == version.pk}
+    earlier = {key: pk for key, pk, _version in stored}
+    wanted = [(position, key) for position, key in enumerate(pieces) if key not in done]
     for start in range(0, len(wanted), BATCH):
         batch = wanted[start : start + BATCH]
-        kept = Chunk.objects.filter(pk__in=[earlier[key] for _position, (key, _piece) in batch if key in earlier])
-        known = {row[0]: row[1:] for row in kept.values_list("key", "terms", "model", "vector")}
+        reused = [earlier[key] for _position, key in batch if key in earlier]
+        known = {chunk.key: chunk for chunk in Chunk.objects.filter(pk__in=reused)} if reused else {}
         chunks = []
-        for position, (key, piece) in batch:
-            chunk = Chunk(version=version, key=key, position=position, heading=piece.heading, text=piece.text)
-            chunk.terms, chunk.model, chunk.vector = known.get(key) or (count_terms(version.title, piece), "", b"")
+        for position, key in batch:
+            chunk = known.get(key) or _new_chunk(version, key, pieces[key])
+            chunk.pk, chunk.version_id, chunk.position = None, version.pk, position
             chunks.append(chunk)
         bare = [chunk for chunk in chunks if chunk.model != embedder.name()]
         if bare and embedder.wait():
             _embed(version.title, bare)
-        Chunk.objects.bulk_create(chunks, ignore_conflicts=True)
+        # One statement and no transaction: this process is niced, and requests wait while it has the write lock.
+        insert(*chunks)
         beat()
+
+
+def _new_chunk(version: Version, key: int, piece: Piece) -> Chunk:
+    terms = count_terms(version.document.filename, version.title, piece)
+    return Chunk(key=key, heading=piece.heading, text=piece.text, terms=terms, vector=b"")
 
 
 def fill_vectors(seconds: float) -> bool:
@@ -54,7 +67,8 @@ def fill_vectors(seconds: float) -> bool:
         title = Version.objects.filter(pk=version).values_list("title", flat=True).first() or ""
         while chunks := list(bare[:BATCH]):
             _embed(title, chunks)
-            Chunk.objects.bulk_update(chunks, ["model", "vector"])
+            for chunk in chunks:
+                _FILL.update(id=chunk.pk, model=chunk.model, vector=chunk.vector)
             if time.monotonic() > deadline:
                 return True
         lacking.filter(pk=entry).update(state=Indexed.State.REFILLED)

@@ -5,6 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -41,10 +42,11 @@ def dense_name() -> str:
     return f"model-{hashed(embedder.name()):08x}"
 
 
-def count_terms(title: str, piece: Piece) -> bytes:
+def count_terms(filename: str, title: str, piece: Piece) -> bytes:
+    """The file's name counts as a heading: a Chinese page often has an English one."""
     body, heading, named = (
         Counter(hashed(term) for term in terms(text) if term not in FILLER)
-        for text in (piece.text, piece.heading, title)
+        for text in (piece.text, f"{PurePosixPath(filename).stem} {piece.heading}", title)
     )
     every = sorted({*body, *heading, *named})
     rows = [(term, body[term], min(heading[term], 9), min(named[term], 9)) for term in every]

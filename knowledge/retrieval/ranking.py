@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 CHUNK_HITS, DOCUMENT_HITS, VECTOR_HITS = 40, 16, 16
 MOST_TERMS = 48
 # Chance matches grow with the corpus, and English words match by chance more often than bigrams do.
-NEEDED, NEEDED_FOR_LATIN, GROWTH_PER_DECADE = 4.0, 1.7, 0.28
+NEEDED, NEEDED_FOR_LATIN, GROWTH_PER_DECADE = 4.0, 1.7, 0.38
 COSINE_PER_DECADE = 0.025
 # A part of a long task stands for the whole only when its keywords alone score this much.
 PART_SCORE = 0.5
@@ -137,7 +137,7 @@ def _weigh(corpus: Corpus, text: str, terms: list[str], doubt: float) -> _Readin
 
 def _size(corpus: Corpus) -> float:
     """Decades from 1,000 chunks, kept to the range that the weights were fitted on."""
-    return math.log10(min(corpus.chunks + 20, 2000) / 1000)
+    return math.log10(min(corpus.chunks + 35, 1600) / 1000)
 
 
 def _rarity(holders: float, among: int) -> float:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 from django.conf import settings
@@ -116,6 +117,7 @@ def watch() -> None:
 
 
 def _keep_watching() -> None:
+    import_module("knowledge.retrieval.ranking")  # Or the first search would wait for it.
     trouble = ""
     with ExitStack() as held:
         index, unflushed = None, False

@@ -64,6 +64,12 @@ def test_a_mixed_base_answers_each_language(either_model, publish, handbook, lin
     assert anchors(line, "把首页的轮播图换成视频") == []
 
 
+def test_a_files_name_counts_as_a_heading(no_model, publish, line):
+    publish(line, "docs/order-export.md", EXPORT_ZH)
+    publish(line, "docs/refunds.md", REFUND_ZH)
+    assert anchors(line, "Speed up the order export") == ["docs/order-export.md"]
+
+
 def test_greetings_and_a_pasted_trace_do_not_drown_a_task(either_model, handbook, line):
     handbook()
     assert anchors(line, f"Good morning, a customer wrote in yesterday evening. {TASK}\n{TRACE}") == ["export.md"]
