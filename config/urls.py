@@ -1,18 +1,14 @@
 """Where each app's routes are mounted."""
 
-from importlib.util import find_spec
-
 from django.contrib import admin
 from django.urls import include, path
 
-
-def landed(prefix, *modules):
-    return [path(prefix, include(module)) for module in modules if find_spec(module)]
-
-
 urlpatterns = [
+    path("", include("mcp_bridge.urls")),
+    path("", include("mcp_bridge.client_urls")),
+    *(path("api/v1/", include(f"{app}.urls")) for app in ("runs", "knowledge", "lessons", "pipelines", "productlines")),
     path("admin/", admin.site.urls),
     path("i18n/", include("django.conf.urls.i18n")),
-    *landed("api/v1/", "productlines.urls", "knowledge.urls", "pipelines.urls", "lessons.urls", "runs.urls"),
-    *landed("", "mcp_bridge.urls", "mcp_bridge.client_urls", "operations.urls", "portal.urls"),
+    path("", include("operations.urls")),
+    path("", include("portal.urls")),
 ]
