@@ -127,6 +127,8 @@ def build_attempt(scope: Scope, report: Report) -> Attempt:
         raise Refused(_("Say which task the attempt belongs to, in `task_id`."))
     if not -(2**63) <= (report.exit_code or 0) < 2**63 or not 0 <= (report.duration_ms or 0) < 2**63:
         raise Refused(_("The exit code or the duration is out of range."))
+    if report.at and report.at.year < 1970:
+        raise Refused(_("Give a moment between 1970 and now."))
     output = redact(limits.bounded(report.output, limits.OUTPUT, "output"))
     now = timezone.now()
     attempt = Attempt(

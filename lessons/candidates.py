@@ -68,7 +68,9 @@ def _wins(fix: str, sources: Sequence[Source]) -> int:
 
 def _names_in(error: Attempt) -> str:
     """The project's own names in an error: its file and function, and what the message quotes."""
-    return " ".join([re.split(r"[/\\]", error.location)[-1], *re.findall(r"['\"`](\w+)['\"`]", error.message)])
+    return " ".join(
+        [re.split(r"[/\\]", error.location)[-1], *re.findall(r"['\"`](?!NoneType)(\w+)['\"`]", error.message)]
+    )
 
 
 def _word(scope: Scope, rule: Rule, best: Source, sources: Sequence[Source]) -> None:
@@ -81,7 +83,8 @@ def _word(scope: Scope, rule: Rule, best: Source, sources: Sequence[Source]) -> 
     rule.keywords = choose_keywords(tasks, fixes, list(others), " ".join(map(_names_in, errors)))
     rule.action = best.text
     rule.category = _CATEGORIES.get(best.error.category, RuleCategory.OTHER)
-    names = {"subject": ", ".join(list(rule.keywords)[:3]), "error": best.error.root_type or best.error.category}
+    subject = [word for word, weight in rule.keywords.items() if weight == 1] or list(rule.keywords)
+    names = {"subject": ", ".join(subject[:3]), "error": best.error.root_type or best.error.category}
     condition = _("The task touches %(subject)s, or %(error)s appears.") if rule.keywords else _("%(error)s appears.")
     rule.condition = clip(condition % names, CONDITION_LENGTH)
     risks = [best.error.error, *(effect for source in sources for effect in source.error.side_effects)]

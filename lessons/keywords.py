@@ -33,14 +33,18 @@ def choose_keywords(
     # Tasks with nothing in common, as when they are in two languages, each keep a subject of their own.
     cores = [common - weak] if common - weak else [{word.term for word in group} - weak for group in subjects]
     alone = {term for core in cores for term in core if len(core) <= _FEW or term in in_fix}
+    if len(common) == 1 and tasks:
+        alone |= (common & in_fix) - everyday  # A broad word too, when it is all that the tasks and the fix share.
 
     def weight(word: Word) -> float:
-        if word.term in weak:
-            return 0.5 if word.term in common and tasks else 0.25
-        return 1.0 if word.term in alone else 0.5
+        if word.term in alone:
+            return 1.0
+        return 0.25 if word.term in weak and not (word.term in common and tasks) else 0.5
 
     ranked = sorted(words.values(), key=lambda w: (-weight(w), -seen[w.term], w.term not in in_fix, w.spelling))
-    return {word.spelling: weight(word) for word in ranked[:MOST_KEYWORDS]}
+    # Words too weak to reach the threshold even all together would make a rule that nothing calls.
+    least = 0.0 if sum(map(weight, ranked)) >= 1 else 1.0 if len(ranked) == 1 else 0.5
+    return {word.spelling: max(weight(word), least) for word in ranked[:MOST_KEYWORDS]}
 
 
 def _everyday(tasks: Sequence[str]) -> set[str]:

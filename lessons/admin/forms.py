@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from django import forms
-from django.utils.text import format_lazy
+from django.utils.text import capfirst, format_lazy
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import (
     UnfoldAdminFileFieldWidget,
@@ -26,7 +26,7 @@ class LinesField(forms.Field):
         field = model._meta.get_field(name)
         super().__init__(
             required=False,
-            label=format_lazy("{}", field.verbose_name),
+            label=capfirst(field.verbose_name),
             help_text=format_lazy("{} {}", field.help_text, self.advice),
             widget=UnfoldAdminTextareaWidget({"rows": 4}),
         )

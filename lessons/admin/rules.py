@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from common.errors import Refused
 from common.text import clip
@@ -136,7 +137,7 @@ class RuleAdmin(CuratedAdmin):
     def rule_id(self, rule: Rule) -> str:
         return rule.code
 
-    @admin.display(description=_("action"))
+    @admin.display(description=pgettext_lazy("of a rule", "action"))
     def short_action(self, rule: Rule) -> str:
         return clip(rule.action, 90)
 

@@ -36,7 +36,7 @@ class Attempt(LineModel):
         _("conversation id"), max_length=ID_LENGTH, blank=True, help_text=_("The agent's conversation.")
     )
     key = models.CharField(
-        _("key"), max_length=ID_LENGTH, blank=True, help_text=_("A report with the same key is stored once.")
+        _("report key"), max_length=ID_LENGTH, blank=True, help_text=_("A report with the same key is stored once.")
     )
     prompt = models.TextField(_("prompt"), blank=True, help_text=_("What the agent was asked to do."))
     code_snippet = models.TextField(

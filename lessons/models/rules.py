@@ -7,6 +7,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from lessons import validators
 from lessons.models.attempts import ID_LENGTH, Attempt
@@ -42,7 +43,7 @@ def rule_code(line_id: int, number: int) -> str:
 class RuleStatus(models.TextChoices):
     WATCH = "watch", _("Watched")
     UNDER_REVIEW = "under_review", _("Under review")
-    ACTIVE = "active", _("Active")
+    ACTIVE = "active", pgettext_lazy("rule status", "Active")
     RETIRED = "retired", _("Retired")
     REJECTED = "rejected", _("Rejected")
 
@@ -90,7 +91,7 @@ class Rule(CuratedModel, LineModel):
         help_text=_("When the rule applies. It is printed with the rule."),
     )
     action = models.TextField(
-        _("action"),
+        pgettext_lazy("of a rule", "action"),
         validators=[MaxLengthValidator(ACTION_LENGTH)],
         help_text=_("What the agent must do. Name an action, and a place or a value."),
     )
@@ -191,7 +192,7 @@ class Rule(CuratedModel, LineModel):
     )
     created_at = models.DateTimeField(_("created"), default=timezone.now, help_text=_("When it appeared."))
     approved_at = models.DateTimeField(
-        _("approved"), null=True, blank=True, help_text=_("When an owner last made it active.")
+        _("approved at"), null=True, blank=True, help_text=_("When an owner last made it active.")
     )
     pending_edit = models.JSONField(
         _("waiting edit"), null=True, blank=True, help_text=_("Changes that wait for an owner's approval.")

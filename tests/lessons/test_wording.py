@@ -108,6 +108,11 @@ def test_mined_keywords_call_the_rule_for_its_subject_alone(tasks, fix, same_sub
     assert [task for task in same_subject + unrelated if triggers.weigh(task)[1] >= 1] == same_subject
 
 
+def test_broad_words_call_a_rule_when_there_is_nothing_else():
+    assert choose_keywords(["Fix the upload", "Uploads crash"], ["Close the upload"])["upload"] == 1
+    assert choose_keywords([], ["Sort the query"]) == {"query": 0.5, "sort": 0.5}
+
+
 def test_a_word_in_most_of_the_lines_tasks_does_not_call_a_rule_alone():
     others = [f"Tidy shipment screen {number}" for number in range(30)]
     assert choose_keywords(["shipment label", "shipment labels"], [], others) == {"label": 1, "shipment": 0.5}
