@@ -20,6 +20,9 @@ UNFOLD = {
     "SITE_ICON": logo,
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": logo}],
     "SHOW_LANGUAGES": True,
+    "SIDEBAR": {"navigation": "portal.admin_home.sidebar"},
+    "DASHBOARD_CALLBACK": "portal.admin_home.dashboard",
+    "STYLES": [lambda request: static("portal/admin.css")],
     "BORDER_RADIUS": "8px",
     "COLORS": {
         "base": dict(zip(WEIGHTS, SLATE.split(), strict=True)),

@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
 from common.errors import TooMany
-from portal.pages import page, public_page
+from portal.pages import page, posted, public_page
 from portal.throttle import password_try
 from productlines import invitations
 from productlines.access import Action
@@ -80,7 +80,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
 
 def _account_form(request: HttpRequest, invitation: Invitation) -> Any:
     """None for a visitor who joins with the account that they are signed in with."""
-    data = request.POST if request.method == "POST" else None
+    data = posted(request)
     if invitation.user:
         return forms.SetPasswordForm(invitation.user, data)
     return None if request.user.is_authenticated else forms.UserCreationForm(data)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from mcp_bridge import setup
-from portal.pages import PAGE_SIZE, line_page, refusals_on
+from portal.pages import PAGE_SIZE, line_page, posted, refusals_on
 from productlines import tokens
 from productlines.access import Action, Scope
 from productlines.models import Token
@@ -23,7 +23,7 @@ class TokenForm(forms.Form):
 
 @line_page()
 def connect(request: HttpRequest, scope: Scope) -> HttpResponse:
-    form, secret = TokenForm(request.POST if request.method == "POST" else None), ""
+    form, secret = TokenForm(posted(request)), ""
     if form.is_bound:
         scope.require(Action.CONTRIBUTE)
     if form.is_valid():

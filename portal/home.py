@@ -3,17 +3,42 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from portal.pages import line_page, page
-from productlines.access import Scope
+from knowledge import reading
+from lessons import catalogue
+from lessons.models import RuleStatus
+from portal.board import open_counts, rows_in, states_of
+from portal.desk import needs_of
+from portal.pages import PAGE_SIZE, line_page, page
+from productlines.access import Action, Scope
 from productlines.entry import actor_of
 from productlines.models import ProductLine
+from runs.models import Run
+
+FEW = 5
 
 
 @page
 def my_lines(request: HttpRequest) -> HttpResponse:
-    return render(request, "portal/home.html", {"lines": ProductLine.objects.restrict(actor_of(request))})
+    actor = actor_of(request)
+    lines = sorted(ProductLine.objects.restrict(actor), key=lambda line: line.is_shared)
+    runs, states = Run.objects.restrict(actor).filter(line__in=lines), states_of(lines)
+    counts = open_counts(runs, states)
+    is_owner = actor.everywhere or bool(actor.lines(Action.CURATE))
+    context = {
+        "lines": [(line, counts.get(line.pk, {})) for line in lines],
+        "has_line": not all(line.is_shared for line in lines),
+        "held_up": [*rows_in(runs, states, "waiting")[: 2 * FEW], *rows_in(runs, states, "stalled")[: 2 * FEW]],
+        "is_owner": is_owner,
+        "groups": needs_of(actor, FEW) if is_owner else [],
+    }
+    return render(request, "portal/home.html", context)
 
 
 @line_page()
 def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
-    return render(request, "portal/line.html", {"scope": scope})
+    context = {
+        "scope": scope,
+        "path": reading.reading_path(scope)[:PAGE_SIZE],
+        "rules": catalogue.entries(scope, RuleStatus.ACTIVE)[:FEW],
+    }
+    return render(request, "portal/line.html", context)

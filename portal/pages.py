@@ -9,7 +9,7 @@ from django.contrib.auth.decorators import login_required
 from django.core.exceptions import ValidationError
 from django.core.paginator import Page, Paginator
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase, QueryDict
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django_htmx.http import HttpResponseClientRefresh
@@ -60,6 +60,11 @@ def line_page(action: Action = Action.READ) -> Callable[[View], View]:
         return entered
 
     return decorate
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """What binds a form: nothing on a GET."""
+    return request.POST if request.method == "POST" else None
 
 
 @contextmanager

@@ -2,13 +2,44 @@
 
 from django.urls import include, path
 
-from portal import accounts, connect, evaluations, home
+from portal import (
+    accounts,
+    board,
+    cleanup,
+    connect,
+    desk,
+    documents,
+    evaluations,
+    home,
+    pipelines,
+    playground,
+    rules,
+    run,
+    search,
+)
 from portal.insights import views as insights
 
 app_name = "portal"
 
 line_patterns = [
     path("", home.overview, name="line"),
+    path("docs/", documents.listing, name="documents"),
+    path("docs/propose/", documents.propose, name="propose-document"),
+    path("docs/<int:pk>/", documents.read, name="document"),
+    path("docs/<int:pk>/original/", documents.original, name="original"),
+    path("search/", search.results, name="search"),
+    path("pipelines/", pipelines.listing, name="pipelines"),
+    path("rules/", rules.listing, name="rules"),
+    path("rules/propose/", rules.propose, name="propose-rule"),
+    path("rules/<slug:code>/", rules.read, name="rule"),
+    path("runs/", board.board, name="runs"),
+    path("runs/<slug:run_id>/", run.read, name="run"),
+    path("runs/<slug:run_id>/act/", run.act, name="run-action"),
+    path("runs/<slug:run_id>/artifacts/<int:pk>/", run.artifact_text, name="artifact"),
+    path("runs/<slug:run_id>/rule/", rules.propose, name="rule-from-run"),
+    path("playground/", playground.playground, name="playground"),
+    path("desk/", desk.desk, name="desk"),
+    path("cleanup/", cleanup.cleanup, name="cleanup"),
     path("connect/", connect.connect, name="connect"),
     path("connect/<int:pk>/revoke/", connect.revoke, name="revoke-token"),
     path("insights/", insights.insights, name="insights"),

@@ -10,12 +10,24 @@ from django.utils.html import format_html
 from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 
+from common.text import fenced
 from knowledge import markup
+from portal.highlighting import passage_url, plain_text
 from productlines.access import Action, Scope
 from productlines.entry import actor_of
 from productlines.models import EXPIRY_NOTICE, ProductLine, Token
+from runs.models import Run
 
 register = template.Library()
+register.simple_tag(passage_url)
+register.filter(plain_text)
+
+TONES = {
+    **dict.fromkeys(["active", "queued", "processing"], "accent"),
+    **dict.fromkeys(["done", "completed", "ready", "success", "helps"], "good"),
+    **dict.fromkeys(["waiting", "review", "under_review"], "warn"),
+    **dict.fromkeys(["blocked", "stalled", "failed", "failure", "hurts"], "bad"),
+}
 
 
 @register.filter
@@ -27,6 +39,20 @@ def can(scope: Scope, action: str) -> bool:
 @register.filter
 def markdown(text: str) -> str:
     return markup.render(text).html
+
+
+@register.filter
+def report(text: str) -> str:
+    """An artifact. Markdown would turn the lines of a diff that has no fence into lists."""
+    return markdown(fenced(text, "diff") if "\n@@ " in text and "```" not in text else text)
+
+
+@register.filter
+def track(run: Run) -> list[str]:
+    """A status for each stage, from the run's own row."""
+    return (
+        ["done"] * (run.stage_position - 1) + [run.stage_status] + ["pending"] * (run.stage_count - run.stage_position)
+    )
 
 
 @register.filter
@@ -74,3 +100,15 @@ def nav_link(context: template.RequestContext, name: str, icon: str, label: str)
         "slug": context["scope"].line.slug,
         "path": context.request.path,
     }
+
+
+@register.filter
+def points(difference: float) -> str:
+    return f"{difference * 100:+.0f}"
+
+
+@register.simple_tag
+def badge(status: str, label: str, kind: str = "") -> str:
+    """A status in its colour. An active rule is good news, while an active run is only under way."""
+    tone = "good" if (kind, status) == ("rule", "active") else TONES.get(status, "plain")
+    return format_html('<span class="badge {}">{}</span>', tone, label)

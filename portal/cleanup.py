@@ -1,0 +1,74 @@
+"""The clean-up lists of a line's documents, and the tasks that found no knowledge."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
+
+from knowledge import upkeep
+from knowledge.models import PUBLISHED, Document
+from portal.pages import line_page, paged
+from productlines.access import Action, Scope
+from runs import usage
+
+# Each list's name, and what to do with it.
+LISTS = {
+    "overdue": (_("Overdue"), _("Past their review date, so they rank lower. Read each, then confirm or archive it.")),
+    "flagged": (_("Flagged"), _("Readers say that these are wrong. Mend each and confirm it, or archive it.")),
+    "duplicate": (_("Duplicate"), _("Nearly the same as another document. Keep one of each pair.")),
+    "unused": (_("Never used"), _("No run of this line was ever given these. People may still read them.")),
+    "used": (_("Most used"), _("Agents lean on these most, so a mistake in them costs most.")),
+    "archived": (_("Archived"), _("Left out of pages, searches and prompts until you restore them.")),
+    "gaps": (_("What to write next"), _("These tasks found no knowledge. A page that answers one helps the next.")),
+}
+
+
+@line_page(Action.CURATE)
+def cleanup(request: HttpRequest, scope: Scope) -> HttpResponse:
+    if request.method == "POST":
+        _act(request, scope)
+        return redirect(request.get_full_path())
+    name = request.GET.get("list", "")
+    name = name if name in LISTS else "overdue"
+    context = {
+        "scope": scope,
+        "lists": [(key, label) for key, (label, _advice) in LISTS.items()],
+        "name": name,
+        "advice": LISTS[name][1],
+        "page": paged(request, _rows(scope, name)),
+    }
+    return render(request, "portal/cleanup.html", context)
+
+
+def _rows(scope: Scope, name: str) -> Any:
+    own = Document.objects.restrict(scope, Action.CURATE).select_related("base", "keeper").order_by("pk")
+    rows = {
+        "overdue": lambda: upkeep.overdue(scope),
+        "flagged": lambda: upkeep.flagged(scope),
+        "duplicate": lambda: upkeep.duplicates(scope),
+        "unused": lambda: usage.never_used(scope, own.filter(PUBLISHED)),
+        "used": lambda: usage.most_used(scope, own.filter(PUBLISHED)),
+        "archived": lambda: own.filter(archived=True),
+        "gaps": lambda: usage.without_knowledge(scope).select_related("user"),
+    }
+    return rows[name]()
+
+
+def _act(request: HttpRequest, scope: Scope) -> None:
+    choice = forms.ModelMultipleChoiceField(
+        Document.objects.restrict(scope, Action.CURATE), error_messages={"required": _("Select a document first.")}
+    )
+    documents = choice.clean(request.POST.getlist("document"))
+    ids = [document.pk for document in documents]
+    match request.POST.get("action"):
+        case "archive":
+            messages.success(request, _("Archived: %(count)d.") % {"count": upkeep.archive(scope, ids)})
+        case "restore":
+            messages.success(request, _("Restored: %(count)d.") % {"count": upkeep.restore(scope, ids)})
+        case "confirm":
+            for document in documents:
+                upkeep.confirm(scope, document)
+            messages.success(request, _("Confirmed for another year: %(count)d.") % {"count": len(ids)})

@@ -1,0 +1,114 @@
+"""Listing, reading, flagging and proposing documents."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from knowledge import intake, limits, markup, pages, reading, upkeep
+from knowledge.models import Document, KnowledgeBase
+from portal.pages import PAGE_SIZE, line_page, paged, posted, refusals_on
+from productlines.access import Action, Scope
+
+
+class FlagForm(forms.Form):
+    note = forms.CharField(
+        label=_("What is wrong or out of date?"), max_length=limits.NOTE_CHARACTERS, widget=forms.Textarea({"rows": 3})
+    )
+
+
+class ProposalForm(forms.Form):
+    base = forms.ModelChoiceField(KnowledgeBase.objects.none(), label=_("Knowledge base"), empty_label=None)
+    file = forms.FileField(
+        label=_("File"),
+        required=False,
+        help_text=_("Markdown, text, HTML, PDF, Word, PowerPoint, Excel, CSV or a zip."),
+    )
+    title = forms.CharField(label=_("Or write a page: its title"), required=False, max_length=limits.TITLE_CHARACTERS)
+    text = forms.CharField(label=_("Text"), required=False, widget=forms.Textarea, help_text=_("In Markdown."))
+
+    def __init__(self, scope: Scope, *args: Any) -> None:
+        super().__init__(*args)
+        self.bases = KnowledgeBase.objects.restrict(scope, Action.CONTRIBUTE)
+        self.fields["base"].queryset = self.bases  # type: ignore[attr-defined]
+
+    def clean(self) -> None:
+        if not self.errors and bool(self.cleaned_data["file"]) == bool(self.cleaned_data["text"]):
+            raise forms.ValidationError(_("Choose a file or write a page, one of the two."))
+
+
+@line_page()
+def listing(request: HttpRequest, scope: Scope) -> HttpResponse:
+    published = reading.published(scope)
+    bases = published.values("base", "base__name", "base__description", "line").annotate(count=Count("pk"))
+    chosen = next((base for base in bases if str(base["base"]) == request.GET.get("base")), None)
+    shown = published.filter(base=chosen["base"]) if chosen else published
+    mine = Document.objects.restrict(scope, Action.CONTRIBUTE).filter(latest__author=scope.user_id, archived=False)
+    context = {
+        "scope": scope,
+        "bases": sorted(bases, key=lambda base: (-base["line"], base["base__name"])),
+        "chosen": chosen,
+        "page": paged(request, shown.select_related("base", "keeper").order_by("-line_id", "base", "filename")),
+        "proposals": mine.exclude(status=Document.Status.READY).order_by("-updated_at")[:PAGE_SIZE],
+    }
+    return render(request, "portal/documents.html", context)
+
+
+@line_page()
+def read(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
+    """A POST flags the document."""
+    document = reading.published(scope).select_related("base", "keeper", "live").one(pk=pk)
+    form = FlagForm(posted(request))
+    if form.is_valid():
+        with refusals_on(form):
+            upkeep.flag(scope, document, form.cleaned_data["note"])
+            messages.success(request, _("Thank you. The owners will see your note."))
+            return redirect(request.path)
+    version: Any = document.live
+    link = reading.linker(scope, document, lambda other: reverse("portal:document", args=[scope.line.slug, other]))
+    # The page has the title as its own heading.
+    body = markup.render(version.text.lstrip().removeprefix(f"# {document.title}\n"), link)
+    top = min((heading.level for heading in body.contents), default=0)
+    path = list(reading.reading_path(scope).values("pk", "title")) if document.reading_order is not None else []
+    place = next((place for place, step in enumerate(path, 1) if step["pk"] == pk), 0)
+    context = {
+        "scope": scope,
+        "document": document,
+        "title_id": markup.heading_id(document.title),
+        "body": body.html,
+        "contents": [(heading, heading.level > top) for heading in body.contents if heading.level <= top + 1],
+        "path": {"place": place, "length": len(path), "next": path[place : place + 1]},
+        # Shared's readers come from every line, so each sees only their own flag there.
+        "flags": document.flags.filter(Q(user=scope.user_id) | Q(document__line__in=scope.lines(Action.READ))),
+        "form": form,
+        "may_download": reading.may_download(scope, version),
+        "may_edit": scope.may(Action.CURATE, document.line_id),
+    }
+    return render(request, "portal/document.html", context)
+
+
+@line_page()
+def original(request: HttpRequest, scope: Scope, pk: int) -> FileResponse:
+    version: Any = reading.published(scope).one(pk=pk).live
+    return reading.download(scope, version)
+
+
+@line_page(Action.CONTRIBUTE)
+def propose(request: HttpRequest, scope: Scope) -> HttpResponse:
+    form = ProposalForm(scope, posted(request), request.FILES or None)
+    if form.is_valid():
+        given = form.cleaned_data
+        with refusals_on(form):
+            if given["file"]:
+                # One byte over the limit is enough to be refused.
+                intake.submit(scope, given["base"], given["file"].name, given["file"].read(limits.FILE_BYTES + 1))
+            else:
+                pages.write_page(scope, given["base"], given["title"], given["text"])
+            messages.success(request, _("Received. It is listed here until it is published."))
+            return redirect("portal:documents", scope.line.slug)
+    return render(request, "portal/propose_document.html", {"scope": scope, "form": form})

@@ -1,0 +1,73 @@
+"""Shows a passage as a result: plain, linked, and with the query's words marked as search matches them."""
+
+import re
+from collections.abc import Iterator
+from html import escape, unescape
+from urllib.parse import quote
+
+import nh3
+from django.urls import reverse
+from django.utils.safestring import SafeString, mark_safe
+
+from common.terms import UNSPACED, query_terms, terms
+from knowledge import markup
+from productlines.access import Scope
+
+LEAD_IN = 60
+LENGTH = 280
+_UNIT = re.compile(rf"([{UNSPACED}])|[^\W{UNSPACED}]+")
+_CLAUSE_END = re.compile(r"[\n。；！？]|[.;!?] ")
+_HEADING_LINES = re.compile(r"\A(?:#{1,6} .*\n+)+")
+
+
+def plain_text(markdown: str) -> str:
+    """A passage as a reader sees it, without the headings above it."""
+    return unescape(nh3.clean(markup.render(_HEADING_LINES.sub("", markdown)).html, tags=set())).strip()
+
+
+def passage_url(scope: Scope, document: int, heading: str) -> str:
+    """`heading` is a passage's path of headings, in Markdown."""
+    last = markup.render(f"# {heading.rpartition(' > ')[2]}").contents[0].id if heading else ""
+    return f"{reverse('portal:document', args=[scope.line.slug, document])}#{last}"
+
+
+class Highlighter:
+    def __init__(self, query: str) -> None:
+        self.wanted = frozenset(query_terms(query) or terms(query))
+
+    def count(self, text: str) -> int:
+        """How many of the query's terms the text holds."""
+        return len(self.wanted.intersection(terms(text)))
+
+    def mark(self, text: str) -> SafeString:
+        parts, done = [], 0
+        for start, end in self._spans(text):
+            start = max(start, done)
+            parts += [escape(text[done:start]), f"<mark>{escape(text[start:end])}</mark>"]
+            done = end
+        return mark_safe("".join([*parts, escape(text[done:])]).replace("</mark><mark>", ""))
+
+    def excerpt(self, text: str) -> SafeString:
+        """The marked stretch around the clause that matches best."""
+        clause = self._best_clause(text)
+        at = text.find(clause) + next(self._spans(clause), (0, 0))[0]
+        start = max(at - LEAD_IN, 0) if len(text) > LENGTH else 0
+        if start:
+            start = text.find(" ", start, at) + 1 or start
+        return self.mark("…" * bool(start) + text[start : start + LENGTH] + "…" * (start + LENGTH < len(text)))
+
+    def directive(self, text: str) -> str:
+        """The end of an address that makes a browser scroll to that clause, if it is long enough to be unique."""
+        clause = self._best_clause(text).strip()
+        return f":~:text={quote(clause, safe='').replace('-', '%2D')}" if 30 <= len(clause.encode()) <= 400 else ""
+
+    def _best_clause(self, text: str) -> str:
+        return max(_CLAUSE_END.split(text), key=self.count)
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        for unit in _UNIT.finditer(text):
+            start = unit.start()
+            if unit[1] and text[start : start + 2] in self.wanted:
+                yield start, start + 2
+            elif self.count(unit[0]):
+                yield unit.span()

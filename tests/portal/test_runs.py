@@ -1,0 +1,130 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from lessons.models import Rule
+from pipelines.routing import route
+from portal.run import ARTIFACT_SHOWN
+from runs.models import Run
+
+BOARD = "/lines/orders/runs/"
+
+
+@pytest.fixture
+def act(browser_as):
+    return lambda user, run, action, **fields: browser_as(user).post(
+        f"{BOARD}{run}/act/",
+        {"action": action, **fields},
+        headers={"Referer": f"http://testserver{BOARD}{run}/"},
+        follow=True,
+    )
+
+
+def statuses(run):
+    return list(Run.objects.get(public_id=run).stages.values_list("status", flat=True))
+
+
+def shown(browser, query=""):
+    sections = browser.get(BOARD + query).context["sections"]
+    return {state: [run.summary for run in runs] for state, _label, runs, _more in sections}
+
+
+def test_the_board_sorts_runs_by_what_they_need(fill, browser_as, viewer):
+    rows = fill()
+    waiting = Run.objects.get(public_id=rows.run).summary
+    assert shown(browser_as(viewer)) == {
+        "waiting": [waiting],
+        "stalled": ["Idle 0"],
+        "moving": ["Busy 0"],
+        "ended": ["Dropped 0"],
+    }
+
+
+def test_the_board_filters_by_status_pipeline_person_and_words(agent, agent_for, owner, browser_as):
+    first = agent.start("Mend the export", "BUG_FIX")
+    agent_for(owner).start("Write the guide", "DOCS")
+    browser = browser_as(owner)
+    for query in ("?intent=BUG_FIX", "?user=member", "?q=EXPORT", f"?q={first.lower()}"):
+        assert shown(browser, query) == {"moving": ["Mend the export"]}
+    assert shown(browser, "?status=completed") == shown(browser, "?user=nobody") == {}
+
+
+def test_home_shows_what_is_held_up_in_all_of_ones_lines(
+    at_approval, agent_for, browser_as, owner, outsider, join, other_line
+):
+    at_approval("Waits here")
+    idle = agent_for(outsider).start("Idle there", "BUG_FIX")
+    Run.objects.filter(public_id=idle).update(active_at=timezone.now() - timedelta(hours=5))
+    assert "Idle there" not in browser_as(owner).get("/").text
+    join("owner", other_line, "viewer")
+    assert [run.summary for run in browser_as(owner).get("/").context["held_up"]] == ["Waits here", "Idle there"]
+
+
+def test_a_runs_page_has_its_artifacts_errors_anchors_rules_and_prompt(fill, browser_as, viewer):
+    rows = fill()
+    response = browser_as(viewer).get(f"{BOARD}{rows.run}/")
+    assert response.context["prompt"] == Run.objects.get(public_id=rows.run).prompt
+    for part in ("The risk is low.", "KeyError", "Use row.get", f"/docs/{rows.document}/#", f"/rules/{rows.rule}/"):
+        assert part in response.text
+    assert "/act/" not in response.text
+
+
+def test_only_an_owner_approves(at_approval, act, owner, member):
+    run = at_approval()
+    assert act(member, run, "approve", stage="sign").status_code == 403
+    act(owner, run, "approve", stage="sign")
+    assert statuses(run) == ["done", "done", "done", "pending"]
+    assert "waiting for this" in act(owner, run, "approve", stage="sign").text
+
+
+def test_a_rejection_needs_a_reason_and_the_agent_gets_it(at_approval, act, owner, agent):
+    run = at_approval()
+    assert "Give a reason" in act(owner, run, "reject", stage="sign", reason=" ").text
+    assert "No way back" in act(owner, run, "reject", stage="sign", reason="No way back").text
+    assert "No way back" in agent.call("getRunContext")
+
+
+def test_an_owner_skips_and_sends_back_on_the_record(at_approval, act, owner):
+    run = at_approval()
+    assert "Agreed in person" in act(owner, run, "skip", stage="sign", reason="Agreed in person").text
+    assert statuses(run)[2] == "skipped"
+    assert "Wrong branch" in act(owner, run, "send-back", stage="build", reason="Wrong branch").text
+    assert statuses(run) == ["active", "pending", "pending", "pending"]
+
+
+def test_a_member_takes_a_run_over_and_a_viewer_cannot(agent, act, join, line, viewer):
+    run, colleague = agent.start(), join("colleague", line, "member")
+    assert act(viewer, run, "take-over").status_code == 403
+    act(colleague, run, "take-over")
+    assert Run.objects.get().user == colleague
+
+
+def test_one_click_teaches_routing_a_misrouted_task(agent, act, owner, scope_for):
+    run = agent.start("Fix the wording of the guide", "BUG_FIX")
+    act(owner, run, "example", intent="GATED")
+    assert route(scope_for(owner), "Fix the wording of the guide").plan.intent == "GATED"
+
+
+def test_a_rule_is_proposed_beside_the_runs_last_artifact(at_approval, browser_as, member):
+    run, browser = at_approval(), browser_as(member)
+    assert "The risk is low." in browser.get(f"{BOARD}{run}/rule/").text
+    assert run in browser.post(f"{BOARD}{run}/rule/", {"action": "Note the risk first."}, follow=True).text
+    assert list(Rule.objects.values_list("task_id", "status")) == [(run, "under_review")]
+
+
+def test_a_huge_artifact_is_cut_on_the_page_and_whole_behind_a_link(agent, browser_as, viewer):
+    run, browser = agent.start(), browser_as(viewer)
+    agent.done(run, "build", "word " * ARTIFACT_SHOWN + "THE-END")
+    link = f"{BOARD}{run}/artifacts/{Run.objects.get().stages.first().artifacts.get().pk}/"
+    page, whole = browser.get(f"{BOARD}{run}/").text, browser.get(link)
+    assert link in page and "THE-END" not in page
+    assert whole.text.endswith("THE-END") and whole["Content-Type"].startswith("text/plain")
+
+
+def test_an_old_page_cannot_approve_an_artifact_that_it_never_showed(at_approval, act, owner, agent):
+    run = at_approval()
+    act(owner, run, "reject", stage="sign", reason="Say more")
+    agent.done(run, "sign", "Another note")
+    act(owner, run, "approve", stage="sign", attempt=1)
+    assert statuses(run)[2] == "waiting"
