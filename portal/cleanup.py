@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
+from common.errors import Refused
 from knowledge import upkeep
 from knowledge.models import PUBLISHED, Document
 from portal.pages import line_page, paged
@@ -58,10 +58,10 @@ def _rows(scope: Scope, name: str) -> Any:
 
 
 def _act(request: HttpRequest, scope: Scope) -> None:
-    choice = forms.ModelMultipleChoiceField(
-        Document.objects.restrict(scope, Action.CURATE), error_messages={"required": _("Select a document first.")}
-    )
-    documents = choice.clean(request.POST.getlist("document"))
+    own = Document.objects.restrict(scope, Action.CURATE)
+    documents = [own.one(pk=pk) for pk in request.POST.getlist("document")]
+    if not documents:
+        raise Refused(_("Select a document first."))
     ids = [document.pk for document in documents]
     match request.POST.get("action"):
         case "archive":

@@ -58,7 +58,6 @@ def read(request: HttpRequest, scope: Scope, code: str) -> HttpResponse:
     sources = paged(request, catalogue.sources_of(scope, rule))
     uses = list(Use.objects.restrict(scope).filter(rule=rule).order_by("-pk")[:RECENT])
     tasks = {rule.task_id, *(source.error.task_id for source in sources), *(use.task_id for use in uses)}
-    comparison = holdback.compare(scope, rule.pk)
     context = {
         "scope": scope,
         "rule": rule,
@@ -67,9 +66,7 @@ def read(request: HttpRequest, scope: Scope, code: str) -> HttpResponse:
         "page": sources,
         "uses": uses,
         "runs": set(Run.objects.restrict(scope).filter(public_id__in=tasks).values_list("public_id", flat=True)),
-        "comparison": comparison,
-        "groups": [(_("With the rule"), comparison.given), (_("Held back"), comparison.held_back)],
-        "least_runs": holdback.MIN_RUNS,
+        "comparison": holdback.compare(scope, rule.pk),
         "own": rule.line_id == scope.line.pk,
     }
     return render(request, "portal/rule.html", context)

@@ -24,9 +24,9 @@ register.filter(plain_text)
 
 TONES = {
     **dict.fromkeys(["active", "queued", "processing"], "accent"),
-    **dict.fromkeys(["done", "completed", "ready", "success", "helps"], "good"),
+    **dict.fromkeys(["done", "completed", "ready", "success"], "good"),
     **dict.fromkeys(["waiting", "review", "under_review"], "warn"),
-    **dict.fromkeys(["blocked", "stalled", "failed", "failure", "hurts"], "bad"),
+    **dict.fromkeys(["blocked", "stalled", "failed", "failure"], "bad"),
 }
 
 
@@ -100,11 +100,6 @@ def nav_link(context: template.RequestContext, name: str, icon: str, label: str)
         "slug": context["scope"].line.slug,
         "path": context.request.path,
     }
-
-
-@register.filter
-def points(difference: float) -> str:
-    return f"{difference * 100:+.0f}"
 
 
 @register.simple_tag

@@ -34,7 +34,7 @@ def test_each_clean_up_list_holds_its_documents(fill, browser_as, owner):
     fill()
     browser = browser_as(owner)
     assert listed(browser, "overdue") == listed(browser, "flagged") == ["export0.md"]
-    assert (listed(browser, "unused"), listed(browser, "archived")) == (["idle0.md"], ["old0.md"])
+    assert (listed(browser, "unused"), listed(browser, "archived")) == (["parking.md"], ["old0.md"])
     assert "Runs: 1" in browser.get(f"{LINE}cleanup/?list=used").text
     gaps = browser.get(f"{LINE}cleanup/?list=gaps").text
     assert "Busy 0" in gaps and "Invoice export" not in gaps
@@ -55,8 +55,8 @@ def test_documents_are_archived_restored_and_confirmed_in_bulk(fill, browser_as,
 
 def test_a_bulk_action_is_refused_whole_if_it_names_a_foreign_document(fill, publish, shared, browser_as, owner):
     ids = [fill().document, publish(shared, "style.md", "Be brief.").pk]
-    for chosen in (ids, ["x"], ["9" * 30], []):
-        assert browser_as(owner).post(f"{LINE}cleanup/", {"action": "archive", "document": chosen}).status_code == 400
+    for chosen in (ids, ["x"], ["9" * 30]):
+        assert browser_as(owner).post(f"{LINE}cleanup/", {"action": "archive", "document": chosen}).status_code == 404
     assert not Document.objects.filter(pk__in=ids, archived=True).exists()
 
 

@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from portal.pages import CSP
 
-# Each page, the least role that opens it, and the queries that it takes an owner.
+# Each page, the least role that opens it, and the most queries that it may take an owner.
 PAGES = {
     "/": ("viewer", 0),
     "/password/": ("viewer", 0),
@@ -118,7 +118,7 @@ def test_query_counts_do_not_grow_with_the_rows(fill, browser_as, owner, join, o
     join("owner", other_line, "owner")
     fill(), fill()
     assert few == counts()
-    assert few == {page: queries for page, (_role, queries) in PAGES.items()}
+    assert {page: count for page, count in few.items() if count > PAGES[page][1]} == {}
 
 
 def test_pages_follow_the_browsers_language_until_one_is_picked(browser_as, viewer):

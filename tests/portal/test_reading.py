@@ -158,7 +158,7 @@ def test_a_rules_page_compares_runs_with_and_without_it(fill, line, browser_as, 
             line=line, rule=rule, task_id=f"T{n}", held_back=n % 2 == 0, error_came=n % 2 == 0, outcome="unknown"
         )
     page = browser_as(viewer).get(f"{LINE}rules/{code}/").text
-    assert verdict in page and f'<td class="number">{runs + 1}</td>' in page
+    assert verdict in page and f"error in {runs + 1} of {runs + 1} runs" in page
 
 
 def test_a_document_flagged_twice_by_one_reader_has_one_flag(guide, browser_as, viewer):

@@ -24,8 +24,10 @@ showTheme();
 
 addEventListener("DOMContentLoaded", () => {
   showTheme();
-  // A table that scrolls sideways must be reachable by keyboard.
-  all(".prose table, .scroll").forEach((box) => box.scrollWidth > box.clientWidth && (box.tabIndex = 0));
+  // Whatever scrolls must be reachable by keyboard.
+  all(".prose table, .scroll, .artifact").forEach((box) => {
+    if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
+  });
   all(".sidebar [aria-current], .tabs [aria-current]").forEach((link) => {
     link.parentElement.scrollLeft = link.offsetLeft - link.parentElement.clientWidth / 3;
   });
