@@ -27,8 +27,8 @@ _PLACEHOLDER = re.compile(
     r"""\[REDACTED|^<|^\$[{(]|^\$(?:[A-Z_][A-Z\d_]*|[A-Za-z_:]+|\d)$|\{\{|^[#%]?\{[^{}]*\}?$|^%(?:\(\w+\))?[sv]$
     |^%\w+%$|^@[\w.]+@$|^ENC\(|^\W*$|\*{3}|\.{3}|…|(?:^|[\W_])(?i:x{3,})(?:[\W_]|$)|(?i:x{8})
     |^(?:~|\.{0,2})/[a-z._-]+(?:/|$)|^(?:[A-Z]+_)+(?:PASSWORD|TOKEN|KEY|SECRET)$
-    |(?i:^(?:your|my[_-](?:password|secret|token|api)(?:[_-]key)?$|example|placeholder|change[_-]?(?:me|it)$)
-    |[_-]your[_-]|[_-]here$|^(?:pass|passwd|password|pwd|secret|token|none|null|nil|undefined|true|false
+    |(?i:^(?:your|my[_-](?:password|secret|token|api)(?:[_-]key)?$|example(?:$|[_-])|placeholder|change[_-]?(?:me|it)$)
+    |[_-]your[_-]|[_-]here$|^(?:pass|passwd|password|pwd|token|none|null|nil|undefined|true|false
     |yes|no|todo|tbd|redacted|hidden|masked|(?:access|api|auth|secret)[_-](?:token|key|value))$)""",
     re.VERBOSE,
 )
@@ -40,7 +40,7 @@ _NAME = re.compile(r"[A-Za-z_-]+[.?!:]?")
 _NAMES_A_SECRET = re.compile(r"(?i)pass|pwd|secret|token|credential|[^\x00-\x7f]")
 _NOT_A_VALUE = re.compile(
     r"(?i)str(?:ing)?|text|bytes|int|bool(?:ean)?|any|number|object|varchar|char|unknown|required|optional"
-    r"|invalid|incorrect|wrong|missing|empty|expired|value|input|default|ok|.*[_.:].*"
+    r"|invalid|incorrect|wrong|missing|empty|expired|value|secret|input|default|ok|.*[_.:].*"
 )
 _SETTING = re.compile(r"(?:[A-Z_]{3}|[.?&;-]\w+)=$")
 
@@ -123,7 +123,7 @@ _PASSWORD = (
 )
 _TOKEN = (
     r"(?:(?i:token|(?:api|app|access|account|auth|private|signing|encryption|license|master)[_ -]?key"
-    r"|credentials?|_auth|sessionid)|_KEY|令牌)"
+    r"|credentials?|_auth|sessionid)|令牌)"
 )
 _IS = r"""(?:\\?["']\]?|\*\*|`)?[ \t]*(?::=|=>|: ?(?:str|[sS]tring) ?=|[:=]|：)(?:\*\* )?[ \t]*"""
 # Printable ASCII without quotes, backslash and the marks that end a value in code and in URLs.
@@ -150,6 +150,7 @@ _TABLE: list[tuple[str, Callable[[Candidate], bool]]] = [
     (rf"{_PASSWORD}{_IS}{_QUOTED}", _literal),
     (rf"(?:[.?&;-]\w*)?{_PASSWORD}{_IS}({_WHOLE_WORD})", _bare),
     (rf"{_TOKEN}{_IS}(?:{_QUOTED}|({_WORD}))", _token),
+    (rf"(?:_KEY{_IS}|(?i:key|token|secret) is )[\"'`]?([\w+/=-]{{20,}})", _random),
     (rf"(?:(?i:password) is |(?:密码|口令|密钥)(?:是|为|改为|改成)?[:：]? ?)[\"'`]?({_WORD})", _not_a_word),
     (rf"<[\w.-]*{_PASSWORD}>([^<\s]+)</", _filled_in),
     (rf'{_PASSWORD}" +value="([^"\n]*)"', _literal),
