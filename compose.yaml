@@ -14,6 +14,10 @@ x-vibefactory: &vibefactory
   volumes:
     - data:/data
     - models:/home/vibe/.cache
+  depends_on:
+    postgres: { condition: service_healthy }
+    redis: { condition: service_started }
+    qdrant: { condition: service_started }
 
 services:
   web:
@@ -21,18 +25,12 @@ services:
     command: serve --host 0.0.0.0 --processes 2 --no-worker
     ports:
       - 127.0.0.1:8000:8000
-    depends_on:
-      postgres: { condition: service_healthy }
-      redis: { condition: service_started }
-      qdrant: { condition: service_started }
 
   worker:
     <<: *vibefactory
     command: worker
     healthcheck: { disable: true }
     deploy: { replicas: 2 }
-    depends_on:
-      web: { condition: service_healthy }
 
   postgres:
     image: postgres:15

@@ -6,7 +6,6 @@ from the rows, vectors included, with no embedding.
 
 import json
 import os
-import shutil
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -79,7 +78,6 @@ def restore(source: Path) -> None:
                 _("%(file)s is damaged or isn't a backup, so nothing was restored: %(reason)s")
                 % {"file": source, "reason": error}
             ) from error
-        shutil.rmtree(settings.INDEX_DIR, ignore_errors=True)
         schema.prepare(upgrade=True)
 
 
@@ -100,6 +98,7 @@ def _load_rows(archive: ZipFile) -> None:
     for model in models:
         with archive.open(_entry(model)) as entry:
             tables.load(model, entry)
+    connection.check_constraints()
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)

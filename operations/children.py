@@ -1,6 +1,7 @@
 """Keeps the worker of `serve` alive, and ties child processes to their parent's life."""
 
 import logging
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -9,6 +10,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
+
+import django
 
 logger = logging.getLogger(__name__)
 NICENESS = 10
@@ -65,7 +69,7 @@ def _run_worker(lifeline: int, stopping: threading.Event) -> int:
     return worker.wait()
 
 
-def end_after(parent_is_gone: Callable[[], object], end: Callable[[], object]) -> None:
+def _end_after(parent_is_gone: Callable[[], object], end: Callable[[], object]) -> None:
     def watch() -> None:
         parent_is_gone()
         end()
@@ -75,4 +79,14 @@ def end_after(parent_is_gone: Callable[[], object], end: Callable[[], object]) -
 
 def end_with_serve() -> None:
     """For the worker that `child_worker` started."""
-    end_after(lambda: os.read(0, 1), lambda: os.killpg(os.getpid(), signal.SIGKILL))
+    _end_after(lambda: os.read(0, 1), lambda: os.killpg(os.getpid(), signal.SIGKILL))
+
+
+def load_web_process() -> Any:
+    """Runs first in each of granian's processes, which would otherwise outlive a killed parent and keep the port."""
+    if parent := multiprocessing.parent_process():
+        _end_after(parent.join, lambda: os._exit(1))
+    django.setup()
+    from operations.web import load_application
+
+    return load_application()

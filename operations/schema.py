@@ -65,7 +65,6 @@ def schema_transaction() -> Iterator[None]:
     # SQLite can switch its foreign-key checks off only outside a transaction.
     with connection.constraint_checks_disabled(), transaction.atomic():
         yield
-        connection.check_constraints()
 
 
 def _copy_sqlite() -> Path:

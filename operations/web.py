@@ -1,24 +1,26 @@
 """The web processes: one under waitress, which can hold the embedded index, or several under granian."""
 
 import gc
-import multiprocessing
-import os
 import socket
 import sys
 import threading
+from contextlib import closing, suppress
 from importlib import import_module
 from typing import Any
 
-import django
 from django.conf import settings
 from django.core.servers.basehttp import get_internal_wsgi_application
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.urls import reverse
 
 from common import embedder
+from common.errors import Refused
 from knowledge import limits
 from knowledge.retrieval import sync
-from operations.children import end_after
+from operations.children import load_web_process
+from pipelines import routing
+from productlines.access import SHARED_ID
+from productlines.entry import system_scope
 
 THREADS = 8
 CONNECTIONS = 900  # Under the usual limit of 1,024 open files.
@@ -40,6 +42,8 @@ def load_application() -> Any:
 def _finish_loading() -> None:
     import_module("mcp_bridge.protocol")  # Slow, and only a client's handshake needs it.
     embedder.wait()
+    with suppress(Refused, DatabaseError), closing(connection):
+        routing.warm(system_scope(SHARED_ID))
     # What is loaded by now stays for good, and a full collection over it would stall a request.
     gc.freeze()
 
@@ -80,12 +84,4 @@ def run_processes(count: int, listener: socket.socket) -> None:
         respawn_failed_workers=True,
         workers_kill_timeout=5,
         log_level=LogLevels.error,
-    ).serve(target_loader=_load_in_child, wrap_loader=False)
-
-
-def _load_in_child() -> Any:
-    # granian's processes would outlive a killed parent, and keep the port.
-    if parent := multiprocessing.parent_process():
-        end_after(parent.join, lambda: os._exit(1))
-    django.setup()
-    return load_application()
+    ).serve(target_loader=load_web_process, wrap_loader=False)

@@ -13,6 +13,7 @@ from common import embedder
 from knowledge import importing, ingest, intake, upkeep
 from knowledge.models import Document
 from knowledge.retrieval import sync
+from knowledge.retrieval.opening import opened
 from operations.demo.story import Entry, Story
 from operations.demo.timeline import Timeline
 from pipelines.curation import save_checked
@@ -51,7 +52,10 @@ def add_samples() -> list[SampleLine]:
         return []
     embedder.start(patience=MODEL_PATIENCE_SECONDS)
     timeline = Timeline()
-    added = [_add(yaml.safe_load((FOLDER / f"{slug}.yaml").read_bytes()), timeline) for slug in ("orders", "notify")]
+    with opened():  # Once, and not for each of the story's composes.
+        added = [
+            _add(yaml.safe_load((FOLDER / f"{slug}.yaml").read_bytes()), timeline) for slug in ("orders", "notify")
+        ]
     timeline.backdate()
     return added
 
@@ -85,7 +89,7 @@ def _add_documents(sample: Entry, owner: Scope, reader: Scope) -> None:
         intake.submit(owner, base, path.name, path.read_bytes())
     while base.documents.filter(status=Document.Status.QUEUED).exists():
         ingest.work_once()
-    sync.sync_if_free()
+    sync.sync()
 
     for place, filename in enumerate(sample["reading_path"], 1):
         upkeep.edit(owner, base.documents.get(filename=filename), reading_order=place)

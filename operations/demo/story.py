@@ -70,7 +70,8 @@ class Story:
             self.timeline.wait(6)
         diff = fault.get("diff", "")
         progress.report_attempt(agent, Report(run_id, command, 0, self.sample["passed"], fault.get("fix", ""), diff))
-        mining.mine(system_scope(agent.line))
+        if fault:
+            mining.mine(system_scope(agent.line))
         return diff and f"\n\n```diff\n{diff}```"
 
     def pass_gate(self, run_id: str, stage: StageText) -> None:

@@ -24,6 +24,15 @@ Stream a large invoice export in batches of a thousand rows. Loading every invoi
 EXPORT_TASK = "Fix the crash when a large invoice export runs out of memory"
 EXPORT_ANCHOR = "batches of a thousand rows"
 
+# One process for the four commands.
+SET_UP = """
+from django.core.management import call_command
+call_command("addline", "{slug}")
+call_command("addmember", "{slug}", "{slug}-owner", "--role", "owner")
+call_command("addtoken", "{slug}", "{slug}-owner")
+call_command("addtoken", "{slug}", "{slug}-owner", "--kind", "api")
+"""
+
 
 def page(number, paragraphs=3):
     """A page that is unlike any other, and that the word `marker<number>` finds."""
@@ -46,10 +55,7 @@ class Team:
 
     def __init__(self, site, slug="billing"):
         self.site = site
-        site.run("addline", slug)
-        site.run("addmember", slug, f"{slug}-owner", "--role", "owner")
-        self.agent_token = site.run("addtoken", slug, f"{slug}-owner")
-        self.api_token = site.run("addtoken", slug, f"{slug}-owner", "--kind", "api")
+        self.agent_token, self.api_token = site.shell(SET_UP.format(slug=slug)).split()[-2:]
         self.move_to(site)
         self.base = self.api.post("knowledge-bases/", json={"name": "Docs"}).raise_for_status().json()["id"]
 

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from copy import copy
 
 import pytest
 
@@ -9,6 +10,8 @@ from tests.operations.team import EXPORT_ANCHOR, Agents, Team, run_id
 from tests.servers import Install
 
 pytestmark = pytest.mark.slow
+
+REBUILT = {f"tables/{table}.jsonl" for table in ("knowledge_indexed", "knowledge_vocabulary", "productlines_stamp")}
 
 
 def contents(backup):
@@ -49,8 +52,11 @@ def test_a_team_carries_on_after_a_restore(original, request, set_up):
     site = request.getfixturevalue(set_up)
     site.run("restore", backup)
     site.run("backup", again := site.folder / "again.zip")
+    restored = contents(again)
     for name, before in contents(backup).items():
-        after = contents(again)[name]
+        if name in REBUILT:
+            continue
+        after = restored[name]
         if name.endswith(".jsonl"):  # PostgreSQL orders the keys of JSON values, and text, in its own way.
             before, after = (
                 sorted(json.dumps(json.loads(row), sort_keys=True) for row in rows.splitlines())
@@ -58,6 +64,7 @@ def test_a_team_carries_on_after_a_restore(original, request, set_up):
             )
         assert before == after, name
 
+    team = copy(team)
     team.move_to(site.serve())
     assert "Password:" not in site.log
     assert EXPORT_ANCHOR in team.compose()

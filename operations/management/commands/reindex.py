@@ -4,6 +4,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from common.errors import Unavailable
 from knowledge.retrieval import sync
 from productlines.commands import RefusingCommand
 
@@ -12,5 +13,11 @@ class Command(RefusingCommand):
     help = __doc__
 
     def handle(self, *args: Any, **options: Any) -> None:
-        sync.rebuild()
+        from qdrant_client.http.exceptions import ApiException
+
+        try:
+            sync.rebuild()
+        except ApiException as error:
+            message = _("The Qdrant server failed (%s). Run `vibefactory reindex` when it is back.")
+            raise Unavailable(message % error) from error
         self.stdout.write(_("Rebuilt the search index."))

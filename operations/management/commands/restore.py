@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from django.core.management import call_command
 from django.utils.translation import gettext as _
 
 from operations.backup import restore
@@ -18,4 +19,5 @@ class Command(RefusingCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         restore(options["file"])
-        self.stdout.write(_("Restored %s. Start `vibefactory serve`; it rebuilds the search index.") % options["file"])
+        self.stdout.write(_("Restored %s.") % options["file"])
+        call_command("reindex")

@@ -8,7 +8,7 @@ from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
 from celery import current_app
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from django.conf import settings
 
 from knowledge.ingest import requeue_all
@@ -35,6 +35,7 @@ class Command(RefusingCommand):
         # Celery's warning about root is about pickle, which is never accepted.
         os.environ["C_FORCE_ROOT"] = "1"
         warnings.simplefilter("ignore", SecurityWarning)
+        warnings.simplefilter("ignore", CPendingDeprecationWarning)  # About late acknowledgement, which isn't used.
         threading.Thread(target=keep_schedule, name="schedule", daemon=True).start()
         worker = current_app.Worker(
             hostname=f"worker-{os.getpid()}@%h",
