@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -16,8 +15,7 @@ import django
 
 logger = logging.getLogger(__name__)
 NICENESS = 10
-HEALTHY_SECONDS = 10
-LONGEST_PAUSE = 30
+RETRY_SECONDS = 5
 
 
 @contextmanager
@@ -40,16 +38,15 @@ def child_worker() -> Iterator[None]:
 def _keep_worker(lifeline: int, stopping: threading.Event) -> None:
     pause = 0
     while not stopping.wait(pause):
-        started = time.monotonic()
         try:
             code = _run_worker(lifeline, stopping)
         except OSError:
             logger.exception("The worker could not be started.")
-        else:
-            if not stopping.is_set():
-                logger.warning("The worker ended with code %s. Starting another.", code)
-        was_healthy = started + HEALTHY_SECONDS < time.monotonic()
-        pause = 0 if was_healthy else min(pause + 1, LONGEST_PAUSE)
+            code = 1
+        if not stopping.is_set():
+            logger.warning("The worker ended with code %s. Starting another.", code)
+        # One that was killed can start at once. One that gave up would only give up again.
+        pause = 0 if code < 0 else RETRY_SECONDS
 
 
 def _run_worker(lifeline: int, stopping: threading.Event) -> int:
@@ -60,7 +57,6 @@ def _run_worker(lifeline: int, stopping: threading.Event) -> int:
         stdin=lifeline,
         process_group=0,
     )
-    os.setpriority(os.PRIO_PROCESS, worker.pid, max(NICENESS, os.getpriority(os.PRIO_PROCESS, 0)))
     while worker.poll() is None and not stopping.wait(0.2):
         pass
     # Rows say what is left to do, so nothing is gained by waiting for a task. The group includes converters.
@@ -77,9 +73,10 @@ def _end_after(parent_is_gone: Callable[[], object], end: Callable[[], object]) 
     threading.Thread(target=watch, name="lifeline", daemon=True).start()
 
 
-def end_with_serve() -> None:
-    """For the worker that `child_worker` started."""
+def become_child() -> None:
+    """In the worker that `child_worker` started: end with `serve`, and leave the cores to requests."""
     _end_after(lambda: os.read(0, 1), lambda: os.killpg(os.getpid(), signal.SIGKILL))
+    os.nice(NICENESS)
 
 
 def load_web_process() -> Any:

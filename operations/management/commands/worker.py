@@ -10,9 +10,10 @@ from typing import Any
 from celery import current_app
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from django.conf import settings
+from django.utils.translation import gettext as _
 
 from knowledge.ingest import requeue_all
-from operations.children import end_with_serve
+from operations.children import become_child
 from operations.schedule import keep_schedule
 from productlines.commands import RefusingCommand
 
@@ -25,18 +26,11 @@ class Command(RefusingCommand):
         parser.add_argument("--child", action="store_true", help=SUPPRESS)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if options["child"]:
-            end_with_serve()
-            if not settings.REDIS_URL:
-                requeue_all()
-        else:
-            self.stdout.write("The worker is running. Ctrl-C stops it.")
-            self.stdout.flush()
         # Celery's warning about root is about pickle, which is never accepted.
         os.environ["C_FORCE_ROOT"] = "1"
         warnings.simplefilter("ignore", SecurityWarning)
         warnings.simplefilter("ignore", CPendingDeprecationWarning)  # About late acknowledgement, which isn't used.
-        threading.Thread(target=keep_schedule, name="schedule", daemon=True).start()
+        os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every view.
         worker = current_app.Worker(
             hostname=f"worker-{os.getpid()}@%h",
             # Threads share one copy of the model, and the heavy work runs outside Python's lock.
@@ -48,5 +42,14 @@ class Command(RefusingCommand):
             without_mingle=True,
             without_heartbeat=True,
         )
+        if options["child"]:
+            # With Redis, what is under way may be another worker's.
+            if not settings.REDIS_URL:
+                requeue_all()
+            become_child()
+        else:
+            self.stdout.write(_("The worker is running. Ctrl-C stops it."))
+            self.stdout.flush()
+        threading.Thread(target=keep_schedule, name="schedule", daemon=True).start()
         worker.start()
         sys.exit(worker.exitcode)
