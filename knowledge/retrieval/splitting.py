@@ -13,8 +13,11 @@ from semantic_text_splitter import MarkdownSplitter
 PIECE_BYTES = 800
 HEADING_CHARACTERS = 120
 HEADER_CHARACTERS = 2000
+# The splitter's time grows with the square of a line's length, so longer ones are folded, at a pause if any.
+LONGEST_LINE = 2000
 
 _BLOCKS = MarkdownIt("commonmark").disable(["inline", "reference", "html_block"])
+_FOLD = re.compile(rf".{{1,{LONGEST_LINE}}}(?:$|(?<=[ 。，]))|.{{{LONGEST_LINE}}}")
 _DELIMITER_ROW = re.compile(r"[ |:-]+")
 _HEADING_LINES = re.compile(r"\A(?:#{1,6} .*\n+)+")
 _MARKUP = re.compile(r"https?://\S+|\]\([^\s()]{0,200}\)|[^\w\s.,，。]+|_|\.(?=\S)")
@@ -56,7 +59,9 @@ def _stretches(lines: list[str]) -> Iterator[list[str]]:
     Packing from the top alone would let one edit move every later cut, and each piece be embedded again.
     """
     start = size = 0
-    headers = _table_headers(lines)
+    folded = [_FOLD.findall(line) if len(line) > LONGEST_LINE else [line] for line in lines]
+    headers = [header for header, parts in zip(_table_headers(lines), folded, strict=True) for _part in parts]
+    lines = [part for parts in folded for part in parts]
     for at, line in enumerate(lines):
         if size > 6 * PIECE_BYTES and line:
             odds = 128 if lines[at - 1] else 8

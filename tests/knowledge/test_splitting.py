@@ -33,6 +33,12 @@ def test_a_han_character_counts_three():
     assert all(len(piece.text) < PIECE_BYTES / 2 for piece in split("订单导出要分批写入。" * 300))
 
 
+def test_one_endless_line_is_cut_like_any_other():
+    pieces = split("订" * 200_000)
+    assert sum(piece.text.count("订") for piece in pieces) == 200_000
+    assert max(len(piece.text) for piece in pieces) < PIECE_BYTES
+
+
 def test_an_edit_moves_few_cuts_even_without_headings():
     words = random.Random(0)
     paragraphs = [" ".join(f"w{words.randrange(1000, 9999)}" for _ in range(40)) for _ in range(600)]
