@@ -74,7 +74,7 @@ class EdgeIndex:
         while True:
             records: list[Any]
             records, offset = self.shard.scroll(edge.ScrollRequest(offset, 2000, with_payload=False))
-            yield from (record.id for record in records)
+            yield from (int(record.id) for record in records)
             if offset is None:
                 return
 

@@ -77,7 +77,7 @@ class DocumentPoints:
         counts = self._counts()
         every, place = np.unique(counts["term"], return_inverse=True)
         body, heading, title = (np.bincount(place, counts[field]) for field in ("body", "heading", "title"))
-        heading, title = heading > 0, title > 0
+        heading, title = heading.clip(max=1), title.clip(max=1)
         frequency = _per_length(body, DOCUMENT_LENGTH) + 2 * heading + 3 * title
         weights = DOCUMENT_WEIGHT * frequency / (frequency + 6) + TITLE_WEIGHT * title / max(title.sum(), 1) ** 0.5
         return self._point(self.keys[-1], DOCUMENT_TERMS, every, weights)

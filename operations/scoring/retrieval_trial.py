@@ -1,4 +1,4 @@
-"""Loads a set's pages into an empty install, as uploads, and asks it for anchors."""
+"""Loads a set's pages into an empty install, as uploads, and composes its tasks there."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,17 +8,19 @@ import numpy as np
 from django.core.management import call_command
 
 from common import embedder
+from common.errors import Refused
 from common.text import one_line, storable
 from knowledge.ingest import work_once
 from knowledge.intake import submit
 from knowledge.models import Chunk, Document, KnowledgeBase
 from knowledge.retrieval.opening import opened
 from knowledge.retrieval.points import VECTOR
-from knowledge.retrieval.search import find_anchors
 from knowledge.retrieval.sync import sync
+from pipelines.builtin import install_builtins
 from productlines.access import Scope
 from productlines.entry import system_scope
 from productlines.models import ProductLine
+from runs.composer import preview
 
 DOWNLOAD_SECONDS = 600
 
@@ -32,6 +34,7 @@ class Trial:
     @contextmanager
     def of(cls, pages: dict[str, tuple[str, str]]) -> Iterator["Trial"]:
         call_command("migrate", verbosity=0)
+        install_builtins()
         embedder.wait(DOWNLOAD_SECONDS)
         scope = system_scope(ProductLine.objects.create(slug="trial", name="Trial"))
         base = KnowledgeBase.objects.create(line=scope.line, name="Pages")
@@ -50,7 +53,10 @@ class Trial:
         return [self.pages[pk] for pk in Document.objects.filter(live=None).values_list("pk", flat=True)]
 
     def anchored(self, task: str) -> list[str]:
-        return [self.pages[passage.document] for passage in find_anchors(self.scope, task).passages]
+        try:
+            return [self.pages[passage.document] for passage in preview(self.scope, task).anchors]
+        except Refused:  # An empty task, or one over the limit.
+            return []
 
     def nearest(self, tasks: list[str], cosine: float, top: int) -> list[list[str]]:
         """Plain vector search over the same chunks, which trusts the model with any text."""

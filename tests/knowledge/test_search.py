@@ -10,7 +10,7 @@ EXPORT = "# Order export\n\nStream large exports in batches of 1,000 rows. Loadi
 REFUND = "# Refunds\n\nA refund over 500 euros needs a second approval, and the ledger entry is written first."
 LOGIN = "# Signing in\n\nSessions last eight hours. Five wrong passwords lock the account; see `LockoutGuard`."
 EXPORT_ZH = "# 订单导出\n\n超过五万行的导出必须分批流式写入，一次加载全部订单会导致内存溢出。"
-REFUND_ZH = "# 退款\n\n退款金额超过五百元需要二次审批，先写账本，再加锁调用支付渠道。"
+REFUND_ZH = "# 退款\n\n退款金额超过五百元需要二次审批，先写账本，再加锁调用目的地的支付渠道。"
 TASK = "Fix the out of memory crash when exporting many orders"
 TRACE = "\n".join(
     ["java.lang.IllegalStateException: pool closed"]
@@ -103,6 +103,7 @@ def test_a_search_finds_any_literal_word_and_nothing_for_nonsense(either_model, 
         ("euros", "refund"),
         ("账本", "退款"),
         ("锁", "退款"),
+        ("目的地", "退款"),
         ("needs", "refund"),
     ]:
         assert results(line, word) == [f"{filename}.md"]
