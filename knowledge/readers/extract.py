@@ -65,7 +65,9 @@ def _text_of(data: bytes, kind: Kind) -> str:
     # No encoding takes more than four bytes a character. HTML may be mostly markup.
     if kind is not Kind.HTML and len(data) > 4 * limits.TEXT_CHARACTERS:
         raise _too_long()
-    text = COLOURS.sub("", decode(data))
+    text = decode(data)
+    _refuse_mixed_encodings(data, text)
+    text = COLOURS.sub("", text)
     printable = UNPRINTABLE.sub("", text)
     if len(text) - len(printable) > max(2, BINARY_SHARE * len(text)) or text.startswith("%PDF-"):
         raise Refused(
@@ -75,6 +77,19 @@ def _text_of(data: bytes, kind: Kind) -> str:
             )
         )
     return _plain_lines(printable)
+
+
+def _refuse_mixed_encodings(data: bytes, text: str) -> None:
+    """A few stray bytes get a UTF-8 file taken for another encoding, which garbles all the rest of it."""
+    as_utf8 = data.decode(errors="replace")
+    broken = as_utf8.count("\ufffd")
+    beyond_ascii = len(as_utf8) - len(as_utf8.encode("ascii", "ignore"))
+    if 0 < broken * 10 < beyond_ascii and not as_utf8.endswith(text):
+        line = as_utf8.count("\n", 0, as_utf8.index("\ufffd")) + 1
+        raise Refused(
+            _("The file is UTF-8, but line %(line)d holds bytes that are not. Mend it and save it as UTF-8 again.")
+            % {"line": line}
+        )
 
 
 def _plain_lines(text: str) -> str:

@@ -26,6 +26,10 @@ def test_windows_text_reads_the_same(text, encoding):
     assert (read.title, read.text) == (text[2:6], text)
 
 
+def test_text_cut_inside_a_character_keeps_the_rest():
+    assert extract("a.md", samples.CHINESE.encode()[:-1]).text == samples.CHINESE[:-1]
+
+
 def test_nul_bytes_are_dropped():
     assert extract("a.txt", b"Stream the\x00 rows of every export.").text == "Stream the rows of every export."
 
@@ -108,6 +112,7 @@ def test_pdf_in_a_chinese_font_is_read():
         ("a.md", lambda: b"---\ntitle: x\n---\n \n", "No text"),
         ("a.html", lambda: b"<html><script>app()</script></html>", "No text"),
         ("a.txt", lambda: bytes(range(256)) * 8, "not a text file"),
+        ("a.md", lambda: b"\xff".join([samples.CHINESE.encode()] * 2), "line 3"),
         ("a.md", samples.word_file, "not a text file"),
         ("a.pdf", samples.textless_pdf, "OCR"),
         ("a.pdf", lambda: samples.textless_pdf(limits.PDF_PAGES + 1), "more than 2000 pages"),
