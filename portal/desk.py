@@ -56,7 +56,7 @@ def needs_of(actor: Actor, most: int) -> list[Group]:
         (_("Overdue pages"), "event_busy", upkeep.overdue(owner), _overdue_document),
     ]
     return [
-        Group(label, icon, count, [(row.line.name, need(row)) for row in rows.select_related("line")[:most]])
+        Group(label, icon, count, [(str(row.line), need(row)) for row in rows.select_related("line")[:most]])
         for label, icon, rows, need in sources
         if (count := rows.count())
     ]

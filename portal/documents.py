@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, Q
+from django.db.models import Count, F, Q
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -53,7 +53,10 @@ def listing(request: HttpRequest, scope: Scope) -> HttpResponse:
         "scope": scope,
         "bases": sorted(bases, key=lambda base: (-base["line"], base["base__name"])),
         "chosen": chosen,
-        "page": paged(request, shown.select_related("base", "keeper").order_by("-line_id", "base", "filename")),
+        "page": paged(
+            request,
+            shown.select_related("base").annotate(date=F("live__created_at")).order_by("-line_id", "base", "filename"),
+        ),
         "proposals": mine.exclude(status=Document.Status.READY).order_by("-updated_at")[:PAGE_SIZE],
     }
     return render(request, "portal/documents.html", context)

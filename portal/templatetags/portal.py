@@ -80,7 +80,7 @@ def span(start: datetime, end: datetime | None = None) -> str:
 
 @register.simple_tag(takes_context=True)
 def my_lines(context: template.RequestContext) -> Any:
-    return ProductLine.objects.restrict(actor_of(context.request)).values("slug", "name")
+    return ProductLine.objects.restrict(actor_of(context.request)).only("slug", "name")
 
 
 @register.simple_tag

@@ -25,7 +25,7 @@ showTheme();
 addEventListener("DOMContentLoaded", () => {
   showTheme();
   // Whatever scrolls must be reachable by keyboard.
-  all(".prose table, .scroll, .artifact").forEach((box) => {
+  all(".prose table, .prose pre, .scroll, .artifact").forEach((box) => {
     if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
   });
   all(".sidebar [aria-current], .tabs [aria-current]").forEach((link) => {
