@@ -102,7 +102,7 @@ class ProductLine(CuratedModel):
         ]
 
     def __str__(self) -> str:
-        return self.name
+        return str(_("Shared")) if self.is_shared and self.name == "Shared" else self.name
 
     @property
     def is_shared(self) -> bool:
