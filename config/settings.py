@@ -179,7 +179,7 @@ REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["productlines.bearer.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["productlines.bearer.TokenKindPermission"],
     # The browsable renderer would list related rows in its forms.
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_RENDERER_CLASSES": ["productlines.rendering.JSONRenderer"],
     "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "productlines.paging.Paging",

@@ -83,7 +83,9 @@ class ScopedSerializer(serializers.ModelSerializer):
 
     def get_fields(self) -> dict[str, Any]:
         fields = super().get_fields()
-        scope = getattr(self.context.get("request"), "auth", None)
+        # The schema's generator brings a request that has no token.
+        describing = getattr(self.context.get("view"), "swagger_fake_view", False)
+        scope = None if describing else getattr(self.context.get("request"), "auth", None)
         for name, field in fields.items():
             relation: Any = getattr(field, "child_relation", field)
             if (rows := getattr(relation, "queryset", None)) is None:
