@@ -27,7 +27,7 @@ print(Document.objects.count(), Version.objects.count(), Chunk.objects.count())
 
 def test_kills_during_an_import_lose_no_document_and_no_report(team):
     site, dice = team.site, random.Random(8)
-    team.publish("first.md", page(-1))
+    team.publish("first.md", page(9999))
     chunks_each = int(site.shell(CENSUS).split()[2])
     batch = DOCUMENTS // KILLS
     with Agents(team, 2, pause=0.1) as agents:
