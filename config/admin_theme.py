@@ -23,6 +23,7 @@ UNFOLD = {
     "SIDEBAR": {"navigation": "portal.admin_home.sidebar"},
     "DASHBOARD_CALLBACK": "portal.admin_home.dashboard",
     "STYLES": [lambda request: static("portal/admin.css")],
+    "SCRIPTS": [lambda request: static("portal/admin.js")],
     "BORDER_RADIUS": "8px",
     "COLORS": {
         "base": dict(zip(WEIGHTS, SLATE.split(), strict=True)),

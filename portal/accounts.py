@@ -15,7 +15,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from common.errors import TooMany
 from portal.pages import page, posted, public_page
-from portal.throttle import password_try
+from portal.throttle import address_of, password_try
 from productlines import invitations
 from productlines.access import Action
 from productlines.entry import actor_for
@@ -29,7 +29,7 @@ class SignInForm(forms.AuthenticationForm):
         if self.errors or self.request is None:
             return self.cleaned_data
         try:
-            with password_try(self.cleaned_data["username"], self.request.META.get("REMOTE_ADDR", "")):
+            with password_try(self.cleaned_data["username"], address_of(self.request)):
                 return super().clean()
         except TooMany as refusal:
             raise ValidationError(str(refusal), "throttled") from None

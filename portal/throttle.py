@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+from django.conf import settings
 from django.db.models import Count, Q
+from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
@@ -17,6 +19,12 @@ MINUTES = 10
 PER_NAME_AND_ADDRESS = 5
 PER_NAME = 25
 PER_ADDRESS = 100
+
+
+def address_of(request: HttpRequest) -> str:
+    """Behind the HTTPS proxy, the last forwarded address: the one that the proxy itself wrote."""
+    forwarded = request.headers.get("X-Forwarded-For", "") if settings.SECURE_PROXY_SSL_HEADER else ""
+    return forwarded.rpartition(",")[2].strip() or request.META.get("REMOTE_ADDR", "")
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import template
 from django.template.defaultfilters import date
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.timesince import timesince
@@ -91,19 +92,8 @@ def expiring_token(scope: Scope) -> Token | None:
     return mine.filter(expires_at__range=(now, now + EXPIRY_NOTICE)).order_by("expires_at").first()
 
 
-@register.inclusion_tag("portal/parts/nav_link.html", takes_context=True)
-def nav_link(context: template.RequestContext, name: str, icon: str, label: str) -> dict[str, Any]:
-    return {
-        "route": f"portal:{name}",
-        "icon": icon,
-        "label": label,
-        "slug": context["scope"].line.slug,
-        "path": context.request.path,
-    }
-
-
-@register.simple_tag
-def badge(status: str, label: str, kind: str = "") -> str:
-    """A status in its colour. An active rule is good news, while an active run is only under way."""
-    tone = "good" if (kind, status) == ("rule", "active") else TONES.get(status, "plain")
-    return format_html('<span class="badge {}">{}</span>', tone, label)
+@register.simple_tag(takes_context=True)
+def nav_link(context: template.RequestContext, name: str, icon: str, label: str) -> str:
+    href, path = reverse(f"portal:{name}", args=[context["scope"].line.slug]), context.request.path
+    here = path == href if name == "line" else path.startswith(href)
+    return format_html('<a href="{}" data-icon="{}"{}>{}</a>', href, icon, " aria-current=page" * here, label)

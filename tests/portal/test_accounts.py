@@ -48,6 +48,16 @@ def test_a_stranger_does_not_lock_a_colleague_out(client, member):
     assert sign_in(client, "member", address="192.0.2.2").status_code == 302
 
 
+@pytest.mark.parametrize(("proxy", "answer"), [(None, 429), (("HTTP_X_FORWARDED_PROTO", "https"), 302)])
+def test_a_forwarded_address_counts_only_behind_the_proxy(client, member, settings, proxy, answer):
+    settings.SECURE_PROXY_SSL_HEADER = proxy
+    client.defaults["HTTP_X_FORWARDED_FOR"] = "192.0.2.8, 192.0.2.7"
+    for _ in range(throttle.PER_NAME_AND_ADDRESS):
+        sign_in(client, "member", "wrong")
+    client.defaults["HTTP_X_FORWARDED_FOR"] = "192.0.2.8"
+    assert sign_in(client, "member").status_code == answer
+
+
 def test_guessing_from_many_addresses_is_throttled(client, member):
     for n in range(throttle.PER_NAME):
         sign_in(client, "member", "wrong", f"192.0.2.{n}")

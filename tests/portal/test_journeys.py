@@ -252,3 +252,5 @@ def test_the_chosen_language_and_theme_hold_in_the_admin_too(cast, arrive):
     expect(owner.page.locator("html")).to_have_attribute("data-theme", "dark")
     owner.follow("Admin")
     expect(owner.page.locator("html")).to_have_class(re.compile("dark"))
+    owner.page.locator("[tabindex='0']", has_text="sample-owner").last.press("Enter")
+    owner.sees("Light")

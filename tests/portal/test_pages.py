@@ -118,6 +118,7 @@ def test_query_counts_do_not_grow_with_the_rows(fill, browser_as, owner, join, o
     join("owner", other_line, "owner")
     fill(), fill()
     assert few == counts()
+    print(few)
     assert {page: count for page, count in few.items() if count > PAGES[page][1]} == {}
 
 

@@ -1,0 +1,11 @@
+// Unfold's menus and switches are elements that only hear clicks. This lets the keyboard use them too.
+
+const CLICK_ONLY = ":is(div, span, a:not([href]))[x-on\\:click].cursor-pointer";
+
+addEventListener("DOMContentLoaded", () => {
+  document.querySelectorAll(CLICK_ONLY).forEach((control) => (control.tabIndex = 0));
+});
+
+addEventListener("keydown", ({ key, target }) => {
+  if (key === "Enter" && target.matches(CLICK_ONLY)) target.click();
+});
