@@ -37,7 +37,7 @@ def insights(request: HttpRequest, scope: Scope) -> HttpResponseBase:
         return csv_response(_filename(scope, wanted, period), drawn[wanted].table())
     context = {
         "presets": [(days, period == Period.latest(days)) for days in PRESETS],
-        "chooser": PeriodForm(initial=period.query),
+        "chooser": PeriodForm(initial=period.query, label_suffix=""),
         "kept_since": counts.kept_since,
         "past_retention": period.start < timezone.now() - timedelta(scope.line.attempt_days),
         "headlines": figures.headlines(),
