@@ -7,24 +7,34 @@ from knowledge.models import Document
 from productlines.access import Scope
 from runs.models import Frozen, Run, RunAnchor
 
+RECENT_RUNS = 2000  # Enough to rank by, and the lists cost the same however old the line is.
+
+
+def _recent(scope: Scope) -> QuerySet[Run]:
+    runs = Run.objects.restrict(scope)
+    oldest = runs.order_by("-created_at").values_list("created_at", flat=True)[RECENT_RUNS - 1 : RECENT_RUNS]
+    return runs.filter(created_at__gte=oldest[0]) if oldest else runs
+
 
 def never_used(scope: Scope, documents: QuerySet[Document]) -> QuerySet[Document]:
     return documents.filter(~Exists(RunAnchor.objects.restrict(scope).filter(document=OuterRef("pk"))))
 
 
 def most_used(scope: Scope, documents: QuerySet[Document], limit: int = 20) -> list[tuple[Document, int]]:
-    """Each with the number of this line's runs that were given it."""
-    anchors = RunAnchor.objects.restrict(scope).filter(document__in=documents.values("pk"))
-    counts = list(anchors.values_list("document").annotate(runs=Count("run", distinct=True)).order_by("-runs")[:limit])
+    """Each with the number of this line's recent runs that were given it."""
+    anchors = RunAnchor.objects.filter(run__in=_recent(scope).values("pk"))
+    wanted = set(documents.values_list("pk", flat=True))
+    ranked = anchors.values_list("document").annotate(runs=Count("run", distinct=True)).order_by("-runs", "document")
+    counts = [(pk, runs) for pk, runs in ranked if pk in wanted][:limit]
     found = documents.in_bulk([pk for pk, _runs in counts])
     return [(found[pk], runs) for pk, runs in counts if pk in found]
 
 
 def without_knowledge(scope: Scope) -> QuerySet[Run]:
-    """The latest run of each task that was searched for and matched nothing."""
-    runs = Run.objects.restrict(scope).filter(anchor_count=0).exclude(knowledge="unavailable")
+    """The latest run of each recent task that was searched for and matched nothing."""
+    runs = _recent(scope).filter(anchor_count=0).exclude(knowledge="unavailable")
     latest = runs.values("task_digest").annotate(last=Max("pk")).values("last")
-    return runs.filter(pk__in=latest).order_by("-pk")
+    return Run.objects.filter(pk__in=latest).order_by("-pk")
 
 
 def erase_document(document: Document) -> None:
