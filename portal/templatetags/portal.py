@@ -97,3 +97,10 @@ def nav_link(context: template.RequestContext, name: str, icon: str, label: str)
     href, path = reverse(f"portal:{name}", args=[context["scope"].line.slug]), context.request.path
     here = path == href if name == "line" else path.startswith(href)
     return format_html('<a href="{}" data-icon="{}"{}>{}</a>', href, icon, " aria-current=page" * here, label)
+
+
+@register.simple_tag
+def badge(status: str, label: str, kind: str = "") -> str:
+    """A status in its colour. An active rule is good news, while an active run is only under way."""
+    tone = "good" if (kind, status) == ("rule", "active") else TONES.get(status, "plain")
+    return format_html('<span class="badge {}">{}</span>', tone, label)

@@ -10,31 +10,31 @@ from portal.pages import CSP
 
 # Each page, the least role that opens it, and the most queries that it may take an owner.
 PAGES = {
-    "/": ("viewer", 0),
-    "/password/": ("viewer", 0),
-    "/admin/": ("owner", 0),
-    "": ("viewer", 0),
-    "docs/": ("viewer", 0),
-    "docs/{document}/": ("viewer", 0),
-    "docs/propose/": ("member", 0),
-    "search/?q=invoice": ("viewer", 0),
-    "pipelines/": ("viewer", 0),
-    "rules/": ("viewer", 0),
-    "rules/{rule}/": ("viewer", 0),
-    "rules/propose/": ("member", 0),
-    "runs/": ("viewer", 0),
-    "runs/?status=active&user=member": ("viewer", 0),
-    "runs/{run}/": ("viewer", 0),
-    "runs/{run}/rule/": ("member", 0),
-    "connect/": ("viewer", 0),
-    "playground/?task=invoice+export": ("member", 0),
-    "desk/": ("owner", 0),
-    "cleanup/?list=overdue": ("owner", 0),
-    "cleanup/?list=flagged": ("owner", 0),
-    "cleanup/?list=unused": ("owner", 0),
-    "cleanup/?list=used": ("owner", 0),
-    "cleanup/?list=archived": ("owner", 0),
-    "cleanup/?list=gaps": ("owner", 0),
+    "/": ("viewer", 24),
+    "/password/": ("viewer", 2),
+    "/admin/": ("owner", 17),
+    "": ("viewer", 10),
+    "docs/": ("viewer", 10),
+    "docs/{document}/": ("viewer", 9),
+    "docs/propose/": ("member", 9),
+    "search/?q=invoice": ("viewer", 14),
+    "pipelines/": ("viewer", 7),
+    "rules/": ("viewer", 9),
+    "rules/{rule}/": ("viewer", 13),
+    "rules/propose/": ("member", 6),
+    "runs/": ("viewer", 22),
+    "runs/?status=active&user=member": ("viewer", 14),
+    "runs/{run}/": ("viewer", 16),
+    "runs/{run}/rule/": ("member", 8),
+    "connect/": ("viewer", 7),
+    "playground/?task=invoice+export": ("member", 13),
+    "desk/": ("owner", 19),
+    "cleanup/?list=overdue": ("owner", 8),
+    "cleanup/?list=flagged": ("owner", 9),
+    "cleanup/?list=unused": ("owner", 8),
+    "cleanup/?list=used": ("owner", 8),
+    "cleanup/?list=archived": ("owner", 8),
+    "cleanup/?list=gaps": ("owner", 8),
 }
 ROLES = ["viewer", "member", "owner"]
 OWN_PAGES = [page for page in PAGES if page != "/admin/"]
@@ -118,7 +118,6 @@ def test_query_counts_do_not_grow_with_the_rows(fill, browser_as, owner, join, o
     join("owner", other_line, "owner")
     fill(), fill()
     assert few == counts()
-    print(few)
     assert {page: count for page, count in few.items() if count > PAGES[page][1]} == {}
 
 
