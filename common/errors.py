@@ -59,7 +59,7 @@ def refusal_for(error: BaseException) -> Refused | None:
             return Refused(" ".join(error.messages))
         case RequestDataTooBig():
             return TooLarge(_("The request is too large. Send less at a time."))
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             return Unavailable(_("The server's disk is full, so nothing was saved. Tell the administrator."))
         case OperationalError():
             log.error("The database failed: %s", error)

@@ -9,17 +9,21 @@ from pathlib import Path
 from typing import Any
 
 import qdrant_edge as edge
+from django.utils.translation import gettext as _
 
+from common.errors import Unavailable
 from knowledge.retrieval.index import CHUNK_TERMS, DOCUMENT_TERMS, Hit, Lookup, Point, Sparse
 
 logger = logging.getLogger(__name__)
 Operation = edge.UpdateOperation
+ROOM_BYTES = 32 * 2**20
 
 
 class EdgeIndex:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.config = folder / "edge_config.json"
+        self._require_room()
         # A damaged shard can take the process down with it. This mark stops a second time.
         opening = folder / "opening"
         try:
@@ -36,13 +40,22 @@ class EdgeIndex:
             logger.warning("The search index is damaged and will be rebuilt: %s", error)
             self.reset()
 
+    def _require_room(self) -> None:
+        """Edge writes to sparse files through memory maps, where a full disk is no error but a fatal SIGBUS."""
+        if shutil.disk_usage(self.folder if self.folder.exists() else self.folder.parent).free < ROOM_BYTES:
+            raise Unavailable(_("The disk is nearly full, so the search index waits. Free some space."))
+
+    def _update(self, operation: edge.UpdateOperation) -> None:
+        self._require_room()
+        self.shard.update(operation)
+
     def _create(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True, exist_ok=True)
         sparse = {name: edge.EdgeSparseVectorParams() for name in (CHUNK_TERMS, DOCUMENT_TERMS)}
         config = edge.EdgeConfig(sparse_vectors=sparse, max_search_threads=1)
         self.shard = edge.EdgeShard.create(str(self.folder), config)
-        self.shard.update(Operation.create_field_index("line", edge.PayloadSchemaType.Integer))
+        self._update(Operation.create_field_index("line", edge.PayloadSchemaType.Integer))
         self.shard.flush()
 
     def _probe(self) -> None:
@@ -50,7 +63,7 @@ class EdgeIndex:
         self.shard.scroll(edge.ScrollRequest(limit=8, with_payload=True, with_vector=True))
 
     def upsert(self, points: Sequence[Point]) -> None:
-        self.shard.update(
+        self._update(
             Operation.upsert_points(
                 [
                     edge.Point(point.id, {name: _vector(v) for name, v in point.vectors.items()}, point.payload)
@@ -60,7 +73,7 @@ class EdgeIndex:
         )
 
     def delete(self, ids: Sequence[int]) -> None:
-        self.shard.update(Operation.delete_points(list(ids)))
+        self._update(Operation.delete_points(list(ids)))
 
     def query(self, lookups: Sequence[Lookup]) -> list[list[Hit]]:
         answers: Any = self.shard.query_batch(edge.QueryBatchRequest([_request(lookup) for lookup in lookups]))
@@ -83,10 +96,10 @@ class EdgeIndex:
 
     def use_dense(self, name: str, size: int) -> None:
         for other in self.dense_names():
-            self.shard.update(Operation.delete_vector_name(other))
+            self._update(Operation.delete_vector_name(other))
         # Edge scans, as building a graph would block serving. 8 bits scan four times as fast as 32.
         datatype = edge.VectorStorageDatatype.Turbo8
-        self.shard.update(Operation.create_dense_vector(name, size, edge.Distance.Dot, datatype=datatype))
+        self._update(Operation.create_dense_vector(name, size, edge.Distance.Dot, datatype=datatype))
 
     def repair(self) -> None:
         try:
@@ -96,11 +109,13 @@ class EdgeIndex:
             self.reset()
 
     def reset(self) -> None:
+        self._require_room()
         with suppress(Exception):
             self.close()
         self._create()
 
     def flush(self) -> None:
+        self._require_room()
         self.shard.flush()
 
     def close(self) -> None:

@@ -1,14 +1,15 @@
 """Kills, load, a full disk and bad files, on real processes."""
 
 import io
+import os
 import random
 import shutil
 import signal
+import subprocess
 import time
 from contextlib import suppress
 
 import docx
-import httpx
 import psutil
 import pytest
 
@@ -73,30 +74,39 @@ def test_one_lines_huge_import_does_not_hold_up_anothers_upload(team):
     assert team.count("queued") > 1500
 
 
-@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="only Linux can limit another process's files")
-def test_a_full_disk_refuses_clearly_saves_nothing_by_halves_and_recovers(team):
-    site = team.site
+@pytest.fixture
+def small_disk(tmp_path):
+    """A file system of its own, because only a real one shows what a full disk does to memory-mapped files."""
+    (disk := tmp_path / "disk").mkdir()
+    if os.geteuid() or subprocess.call(["mount", "-t", "tmpfs", "-o", "size=128m", "tmpfs", disk]):
+        pytest.skip("mounting a small disk needs root")
+    yield disk
+    subprocess.check_call(["umount", "--lazy", disk])
+
+
+def test_a_full_disk_refuses_clearly_saves_nothing_by_halves_and_recovers(small_disk, site):
+    site.environment["VIBE_DATA_DIR"] = str(small_disk / "data")
+    team = Team(site.serve())
     team.publish()
     team.upload("pages.zip", zip_of(range(60)))
     wait_for(lambda: team.count("ready") > 1, every=0.01)
-    processes = [psutil.Process(site.server.pid), *site.children()]
-    # No file of theirs can take another byte, which needs neither root nor a disk of its own.
-    for process in processes:
-        process.rlimit(psutil.RLIMIT_FSIZE, (0, psutil.RLIM_INFINITY))
+    with pytest.raises(OSError, match="No space"):
+        (small_disk / "filler").write_bytes(bytes(128 * 2**20))
 
-    refused = team.send("refused.md", page(100))
-    assert (refused.status_code, "disk" in refused.text) == (503, True)
-    with pytest.raises((ToolRefused, httpx.HTTPStatusError), match=r"disk|503"):
-        team.compose()
+    refused = team.send("refused.md", page(100, paragraphs=2000))
+    assert refused.status_code == 503
+    assert "nothing was saved" in refused.text
+    composed = 0
+    with pytest.raises(ToolRefused, match="disk"):
+        while team.compose(workspace=str(composed)):  # SQLite's log may have a little room left.
+            composed += 1
+    assert "FAIL disk" in site.attempt("doctor").stdout
     assert team.found("invoice") == ["export.md"]
-    time.sleep(2)
 
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
+    (small_disk / "filler").unlink()
     wait_for(lambda: team.count("ready") == 61)
-    assert (team.get("documents/")["count"], team.get("runs/")["count"]) == (61, 0)
-    assert sum(path.is_file() for path in (site.data / "uploads").rglob("*")) == 61
+    assert (team.get("documents/")["count"], team.get("runs/")["count"]) == (61, composed)
+    assert sum(path.is_file() for path in (small_disk / "data" / "uploads").rglob("*")) == 61
     assert all(f"page-{number}.md" in team.found(f"marker{number}") for number in range(60))
     assert EXPORT_ANCHOR in team.compose()
 

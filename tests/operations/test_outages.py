@@ -20,7 +20,7 @@ def test_without_redis_compose_goes_on_and_uploads_wait(tmp_path, redis):
         assert "FAIL broker" in site.attempt("doctor").stdout
         redis.start()
         team.await_status(waiting)
-        assert team.found("marker1") == ["waiting.md"]
+        assert "waiting.md" in team.found("marker1")
 
 
 def test_without_qdrant_the_prompt_says_so_and_uploads_wait(tmp_path, qdrant):

@@ -8,7 +8,7 @@ from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
 from celery import current_app
-from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.utils.translation import gettext as _
 
@@ -29,7 +29,6 @@ class Command(RefusingCommand):
         # Celery's warning about root is about pickle, which is never accepted.
         os.environ["C_FORCE_ROOT"] = "1"
         warnings.simplefilter("ignore", SecurityWarning)
-        warnings.simplefilter("ignore", CPendingDeprecationWarning)  # About late acknowledgement, which isn't used.
         os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every view.
         worker = current_app.Worker(
             hostname=f"worker-{os.getpid()}@%h",
