@@ -21,11 +21,8 @@ from lessons.models.rules import ACTION_LENGTH
 from lessons.parsing import METHOD_VERSION, parse, telling_parts
 from lessons.parsing.cleaning import plain_lines
 from lessons.tasks import mine_line
-from lessons.tasktexts import TASK_TEXTS
 from productlines.access import SHARED_ID, Action, Scope
 from productlines.caching import line_cache
-
-__all__ = ["TASK_TEXTS", "Outcome", "Report", "build_attempt", "note_fix", "record_attempt", "store_attempt"]
 
 # How much of each text is kept, in characters.
 KEPT_OUTPUT = 8000

@@ -11,13 +11,13 @@ from django.utils.translation import gettext as _
 from common.errors import Conflict, Refused
 from common.redaction import redact
 from common.text import storable
-from lessons.contradictions import opposed
-from lessons.keywords import choose_keywords
 from lessons.locking import rules_locked
 from lessons.models import Author, Rule, RuleStatus
 from lessons.models.attempts import ID_LENGTH
 from lessons.models.rules import APPROVED, CONTENT
 from lessons.tasktexts import text_of_task
+from lessons.wording.contradictions import opposed
+from lessons.wording.keywords import choose_keywords
 from productlines import audit
 from productlines.access import SHARED_ID, Action, Scope
 

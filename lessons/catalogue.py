@@ -11,11 +11,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from common.errors import NotFound
-from lessons.confidence import UNTRIED, Tally
-from lessons.fixes import gist
 from lessons.models import Rule, RuleStatus, Source
 from lessons.models.rules import APPROVED, rule_code
-from lessons.standings import tallies
+from lessons.scoring.confidence import UNTRIED, Tally
+from lessons.scoring.standings import tallies
+from lessons.wording.fixes import gist
 from productlines.access import SHARED_ID, Action, Scope
 from productlines.caching import line_cache
 

@@ -8,9 +8,9 @@ from pathlib import PurePosixPath
 from django.utils.translation import gettext as _
 
 from common.text import clip, one_line, storable
-from lessons.hunks import read_diff
 from lessons.inject import RuleText
-from lessons.patterns import compiled
+from lessons.validators import compiled
+from lessons.wording.hunks import read_diff
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from django.utils.translation import gettext as _
 
 from common.errors import Conflict, Refused
 from lessons.authoring import content_of, create_rule, find_contradicted, require_own, set_content
-from lessons.confidence import UNTRIED
 from lessons.locking import rules_locked
 from lessons.models import Author, Rule, RuleStatus
 from lessons.models.rules import CANDIDATE
-from lessons.standings import choose, start_afresh, tallies
+from lessons.scoring.confidence import UNTRIED
+from lessons.scoring.standings import choose, start_afresh, tallies
 from productlines import audit
 from productlines.access import SHARED_ID, Action, Actor, Scope
 from productlines.entry import system_scope

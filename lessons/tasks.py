@@ -6,7 +6,8 @@ from celery import shared_task
 
 from common import llm
 from common.jobs import nudge
-from lessons import drafting, mining, retention, uses
+from lessons import mining, retention, uses
+from lessons.mining import drafting
 from lessons.models import Attempt, Source
 from productlines.entry import system_scope
 from productlines.models import ProductLine

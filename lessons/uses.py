@@ -10,12 +10,12 @@ from django.utils import timezone
 from common.prepared import Param, Prepared
 from common.redaction import redact
 from common.text import storable
-from lessons.fixes import same_fix
 from lessons.locking import rules_locked
-from lessons.mentions import read_mentions
 from lessons.models import Attempt, Result, Use
 from lessons.models.rules import rule_code
-from lessons.standings import recount
+from lessons.scoring.standings import recount
+from lessons.wording.fixes import same_fix
+from lessons.wording.mentions import read_mentions
 from productlines.access import Action, Scope
 from productlines.entry import system_scope
 

@@ -1,6 +1,8 @@
 """Checks on the fields of rules and error patterns, shared by forms, REST and imports."""
 
 import math
+from functools import lru_cache
+from typing import Any
 
 import re2
 from django.core.exceptions import ValidationError
@@ -8,7 +10,6 @@ from django.core.validators import RegexValidator
 from django.utils.translation import gettext_lazy as _
 
 from common.text import storable
-from lessons.patterns import compiled
 
 MAX_ITEMS = 50
 MAX_ITEM_LENGTH = 300
@@ -18,6 +19,14 @@ MAX_PATTERN_SIZE = 1500  # In RE2's instructions.
 validate_category = RegexValidator(
     r"^[a-z][a-z0-9_]*\Z", _("Use lower-case letters, digits and underscores, such as null_access.")
 )
+_QUIET = re2.Options()
+_QUIET.log_errors = False
+
+
+@lru_cache(maxsize=4096)
+def compiled(pattern: str) -> Any:
+    """People's expressions run on RE2, which matches in linear time."""
+    return re2.compile(pattern, _QUIET)
 
 
 def validate_finite(value: float) -> None:

@@ -15,9 +15,10 @@ from django.utils.translation import gettext as _
 
 from common.diffs import diff_lines
 from common.errors import NotFound, Refused
-from lessons import catalogue, exchange, merging, review, rulesets, weekly
+from lessons import catalogue, review
 from lessons.admin.forms import ImportForm, MomentForm
 from lessons.authoring import content_of, find_contradicted
+from lessons.governance import exchange, merging, rulesets, weekly
 from lessons.models import Rule, RuleStatus
 from productlines.access import SHARED_ID, Action, Scope
 from productlines.entry import enter

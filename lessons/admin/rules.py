@@ -15,9 +15,10 @@ from django.utils.translation import pgettext_lazy
 
 from common.errors import Refused
 from common.text import clip
-from lessons import authoring, catalogue, merging, review
+from lessons import authoring, catalogue, review
 from lessons.admin import desk
 from lessons.admin.forms import RuleForm
+from lessons.governance import merging
 from lessons.models import Rule, RuleStatus, Standing
 from lessons.models.rules import APPROVED, CONTENT
 from productlines.access import SHARED_ID, Action

@@ -13,7 +13,8 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from lessons import authoring, catalogue, exchange, merging, review, rulesets
+from lessons import authoring, catalogue, review
+from lessons.governance import exchange, merging, rulesets
 from lessons.models import DataScale, Rule, RuleCategory, RuleStatus
 from productlines.access import Action, Scope
 from productlines.scoped_api import ScopedViewSet

@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from common.redaction import redact
-from lessons import rulesets
+from lessons.governance import rulesets
 from lessons.models import Evaluation
 from lessons.models.evaluations import WEIGHTS
 from productlines import audit

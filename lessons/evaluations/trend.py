@@ -7,7 +7,7 @@ from django.db.models import Avg, Max, Q
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
-from lessons import rulesets
+from lessons.governance import rulesets
 from lessons.models import Evaluation, EvaluationCase
 from productlines.access import Action, Scope
 

@@ -5,7 +5,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from common.errors import Conflict, Refused
-from lessons import authoring, catalogue, exchange, merging, review, rulesets
+from lessons import authoring, catalogue, review
+from lessons.governance import exchange, merging, rulesets
 from lessons.inject import select_rules
 from lessons.models import Rule
 from productlines.entry import system_scope

@@ -6,8 +6,8 @@ import pytest
 
 from lessons import authoring, review, tasks
 from lessons.attempts import Report, note_fix, record_attempt
-from lessons.candidates import score
 from lessons.mining import mine
+from lessons.mining.candidates import score
 from lessons.models import Attempt, Rule
 from tests.lessons.samples import FIX, KEY_ERROR, diff, given, none_error
 from tests.llm_mock import mock_llm

@@ -5,11 +5,12 @@ from django.utils import timezone
 from hypothesis import given as for_all
 from hypothesis import strategies as st
 
-from lessons import review, tasks, weekly
+from lessons import review, tasks
 from lessons.attempts import Report, record_attempt
-from lessons.confidence import Tally, decay
+from lessons.governance import weekly
 from lessons.inject import record_uses, select_rules
 from lessons.models import Attempt, Rule, Use
+from lessons.scoring.confidence import Tally, decay
 from lessons.uses import Try, judge, note_applied, resolve_task, unaccounted
 from productlines.entry import system_scope
 from tests.lessons.samples import FAULT, entry, given, none_error

@@ -3,14 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lessons.checks import check_diff
-from lessons.contradictions import opposed
-from lessons.episodes import describe_diff
-from lessons.fixes import concreteness
 from lessons.inject import RuleText
-from lessons.keywords import choose_keywords
-from lessons.mentions import read_mentions
-from lessons.triggers import Triggers
+from lessons.inject.triggers import Triggers
+from lessons.mining.episodes import describe_diff
 from lessons.validators import validate_weights
+from lessons.wording.contradictions import opposed
+from lessons.wording.fixes import concreteness
+from lessons.wording.keywords import choose_keywords
+from lessons.wording.mentions import read_mentions
 from tests.lessons.samples import diff
 
 

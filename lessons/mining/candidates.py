@@ -7,11 +7,11 @@ from django.utils.translation import gettext as _
 
 from common.text import clip
 from lessons.authoring import content_of, find_contradicted
-from lessons.fixes import concreteness, same_fix
-from lessons.keywords import choose_keywords
 from lessons.models import Attempt, Author, Rule, RuleCategory, RuleStatus, Source
 from lessons.models.rules import CONDITION_LENGTH
 from lessons.validators import MAX_ITEM_LENGTH
+from lessons.wording.fixes import concreteness, same_fix
+from lessons.wording.keywords import choose_keywords
 from productlines.access import Scope
 
 REVIEW_SCORE = 0.6

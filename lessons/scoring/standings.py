@@ -10,8 +10,8 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from common.prepared import Param, Prepared
-from lessons.confidence import FAILURES_IN_A_ROW, UNTRIED, Tally
 from lessons.models import Result, Rule, RuleStatus, Standing, Use
+from lessons.scoring.confidence import FAILURES_IN_A_ROW, UNTRIED, Tally
 from productlines import audit
 from productlines.access import SHARED_ID, Scope
 from productlines.entry import system_scope

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from common.terms import terms
-from lessons.vocabulary import Word, subject_words
+from lessons.wording.vocabulary import Word, subject_words
 
 MOST_KEYWORDS = 24
 # A task's subject is in its opening; pasted logs and code come after.

@@ -8,14 +8,12 @@ from datetime import datetime
 from django.utils import timezone
 
 from common.prepared import insert
-from lessons.confidence import UNTRIED, Tally
+from lessons.inject.served import RuleIndex, RuleText, cached_tallies, served_rules
+from lessons.inject.triggers import is_large
 from lessons.models import EVAL_PREFIX, DataScale, Use
-from lessons.served import RuleIndex, RuleText, cached_tallies, rule_text, served_rules
-from lessons.standings import warmed
-from lessons.triggers import is_large
+from lessons.scoring.confidence import UNTRIED, Tally
+from lessons.scoring.standings import warmed
 from productlines.access import Scope
-
-__all__ = ["RuleText", "Selection", "record_uses", "rule_text", "rules_for_failure", "select_rules"]
 
 # Past this many times the threshold, more matching words don't make a rule more relevant.
 _FULL_RELEVANCE = 3

@@ -6,10 +6,10 @@ from datetime import timedelta
 from django.utils import timezone
 
 from lessons.catalogue import Entry, entries, readable_rules
-from lessons.confidence import Tally
 from lessons.models import Standing, Use
 from lessons.models.rules import APPROVED
-from lessons.standings import sum_uses
+from lessons.scoring.confidence import Tally
+from lessons.scoring.standings import sum_uses
 from productlines.access import Scope
 
 LISTED = 10

@@ -6,17 +6,17 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from lessons.authoring import next_number
-from lessons.candidates import refresh_candidate
-from lessons.episodes import Episode, find_episodes
-from lessons.fixes import concreteness, same_fix
-from lessons.keywords import OPENING
+from lessons.inject.served import served_rules
 from lessons.locking import in_turns, rules_locked
-from lessons.mentions import read_mentions
+from lessons.mining.candidates import refresh_candidate
+from lessons.mining.episodes import Episode, find_episodes
 from lessons.models import Attempt, Author, Rule, RuleStatus, Source, Use
 from lessons.models.rules import APPROVED, CANDIDATE
-from lessons.served import served_rules
 from lessons.tasktexts import text_of_task
 from lessons.uses import resolve_task
+from lessons.wording.fixes import concreteness, same_fix
+from lessons.wording.keywords import OPENING
+from lessons.wording.mentions import read_mentions
 from productlines.access import Scope
 
 _AT_ONCE = 5

@@ -6,11 +6,11 @@ from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from lessons.authoring import require_own
-from lessons.fixes import SAME_FIX, gist, likeness
 from lessons.models import Author, Rule, RuleStatus
 from lessons.models.rules import APPROVED, CANDIDATE
 from lessons.review import deciding
 from lessons.validators import MAX_ITEMS
+from lessons.wording.fixes import SAME_FIX, gist, likeness
 from productlines.access import Scope
 
 

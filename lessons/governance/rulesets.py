@@ -14,7 +14,7 @@ from common.errors import Refused
 from lessons.locking import rules_locked
 from lessons.models import Rule, RuleStatus, Standing
 from lessons.models.rules import CONTENT, rule_code
-from lessons.standings import choose, start_afresh
+from lessons.scoring.standings import choose, start_afresh
 from productlines import audit
 from productlines.access import SHARED_ID, Action, Scope
 

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from common.terms import query_terms, terms
-from lessons.vocabulary import subject_words
+from lessons.wording.vocabulary import subject_words
 
 _ACTIONS = frozenset(
     terms("""

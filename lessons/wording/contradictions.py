@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from lessons.fixes import gist, likeness
+from lessons.wording.fixes import gist, likeness
 
 _CLAUSE_END = re.compile(r"[;,，；。:：\n]|\.\s|\bbut\b|而是|而要")
 _NEGATION = re.compile(

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from lessons.inject.triggers import Triggers
 from lessons.models import Rule, RuleStatus
-from lessons.standings import stored_tallies
-from lessons.triggers import Triggers
+from lessons.scoring.standings import stored_tallies
 from productlines.access import SHARED_ID, Scope
 from productlines.caching import line_cache
 

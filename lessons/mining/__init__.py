@@ -1,0 +1,5 @@
+"""Turns errors and their fixes into candidate rules."""
+
+from lessons.mining.miner import mine
+
+__all__ = ["mine"]

@@ -1,0 +1,1 @@
+"""How each rule fares in a line: its counters, confidence, cooling and retirement."""

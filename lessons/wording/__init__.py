@@ -1,0 +1,1 @@
+"""Reads sentences and diffs, in English and Chinese. Nothing here touches the database."""
