@@ -24,6 +24,7 @@ ICONS = {
     "Use": "task_alt",
     "ErrorPattern": "regular_expression",
     "EvaluationCase": "fact_check",
+    "Evaluation": "scoreboard",
     "ProductLine": "category",
     "Membership": "group",
     "Invitation": "person_add",

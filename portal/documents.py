@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.core.cache import cache
 from django.db.models import Count, F, Q
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -11,9 +12,12 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from knowledge import intake, limits, markup, pages, reading, upkeep
-from knowledge.models import Document, KnowledgeBase
+from knowledge.models import Document, KnowledgeBase, Version
 from portal.pages import PAGE_SIZE, line_page, paged, posted, refusals_on
 from productlines.access import Action, Scope
+
+LONG_CHARACTERS = 50_000
+KEPT_SECONDS = 300
 
 
 class FlagForm(forms.Form):
@@ -73,9 +77,7 @@ def read(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
             messages.success(request, _("Thank you. The owners will see your note."))
             return redirect(request.path)
     version: Any = document.live
-    link = reading.linker(scope, document, lambda other: reverse("portal:document", args=[scope.line.slug, other]))
-    # The page has the title as its own heading.
-    body = markup.render(version.text.lstrip().removeprefix(f"# {document.title}\n"), link)
+    body = _rendered(scope, document, version)
     top = min((heading.level for heading in body.contents), default=0)
     path = list(reading.reading_path(scope).values("pk", "title")) if document.reading_order is not None else []
     place = next((place for place, step in enumerate(path, 1) if step["pk"] == pk), 0)
@@ -93,6 +95,19 @@ def read(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
         "may_edit": scope.may(Action.CURATE, document.line_id),
     }
     return render(request, "portal/document.html", context)
+
+
+def _rendered(scope: Scope, document: Document, version: Version) -> markup.Rendered:
+    """A version never changes, so a long one is kept for a while. Only its links can go stale."""
+    key = f"document:{scope.line.pk}:{version.pk}:{version.checksum}"
+    if body := cache.get(key):
+        return body
+    link = reading.linker(scope, document, lambda other: reverse("portal:document", args=[scope.line.slug, other]))
+    # The page has the title as its own heading.
+    body = markup.render(version.text.lstrip().removeprefix(f"# {document.title}\n"), link)
+    if len(version.text) > LONG_CHARACTERS:
+        cache.set(key, body, KEPT_SECONDS)
+    return body
 
 
 @line_page()
