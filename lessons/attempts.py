@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db import IntegrityError, transaction
+from django.db.models import F, Q, TextField
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -44,7 +45,10 @@ _SEEN_ELSEWHERE = Prepared(
 )
 _PREVIOUS = Prepared(
     lambda: (
-        Attempt.objects.filter(command=Param("command"), created_at__lte=Param("at"), **_IN_TASK)
+        Attempt.objects.filter(created_at__lte=Param("at"), **_IN_TASK)
+        # An attempt that names no command may be a try of any.
+        .alias(named=Param("command", TextField()))
+        .filter(Q(command=F("named")) | Q(command="") | Q(named=""))
         .order_by("-created_at", "-pk")
         .values_list("failed")[:1]
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
@@ -11,25 +12,40 @@ from common.prepared import Param, Prepared
 from common.redaction import redact
 from common.text import storable
 from lessons.locking import rules_locked
-from lessons.models import Attempt, Result, Use
+from lessons.models import Attempt, Result, Rule, Standing, Use
 from lessons.models.rules import rule_code
-from lessons.scoring.standings import recount
+from lessons.scoring.standings import count_use
 from lessons.wording.fixes import same_fix
 from lessons.wording.mentions import read_mentions
 from productlines.access import Action, Scope
+from productlines.caching import touch
 from productlines.entry import system_scope
 
 # A conversation or an imported task never says that it is over. A run does, unless it is forgotten.
 QUIET_TASK = timedelta(hours=2)
 QUIET_RUN = timedelta(days=14)
 
-_USES = Prepared(
+_IN_TASK = {"line_id": Param("line"), "task_id": Param("task")}
+_USES = Prepared(lambda: Use.objects.filter(**_IN_TASK).order_by("pk"))
+_RULES = Prepared(lambda: Rule.objects.filter(pk__in=Use.objects.filter(**_IN_TASK).values("rule")))
+_UNAPPLIED = Prepared(
     lambda: (
-        Use.objects.filter(line_id=Param("line"), task_id=Param("task"))
+        Use.objects.filter(held_back=False, applied=False, **_IN_TASK)
         .order_by("pk")
-        .values_list("pk", "rule__line_id", "rule__number", "held_back", "applied", "reason")
+        .values_list("pk", "rule__line_id", "rule__number", "reason")
     )
 )
+_TRIES = Prepared(
+    lambda: Attempt.objects.filter(**_IN_TASK).order_by("created_at", "pk").values_list(*Try.__dataclass_fields__)
+)
+
+
+def _setter(*names: str) -> Prepared:
+    return Prepared(lambda: Use.objects.filter(pk=Param("pk")), **{name: Param(name) for name in names})
+
+
+_ACCOUNT = _setter("applied", "reason")
+_RESOLVE = _setter("applied", "error_came", "outcome", "resolved_at")
 
 
 @dataclass(frozen=True)
@@ -49,15 +65,9 @@ def note_applied(scope: Scope, task_id: str, text: str) -> None:
     scope.require(Action.CONTRIBUTE)
     if not (mentions := read_mentions(redact(storable(text)))):
         return
-    applied = []
     for pk, code, _reason in _unapplied(scope, task_id):
-        mention = mentions.get(code)
-        if mention and mention.applied:
-            applied.append(pk)
-        elif mention:
-            Use.objects.filter(pk=pk).update(reason=mention.reason)
-    if applied:
-        Use.objects.filter(pk__in=applied).update(applied=True, reason="")
+        if mention := mentions.get(code):
+            _ACCOUNT.update(pk=pk, applied=mention.applied, reason=mention.reason)
 
 
 def unaccounted(scope: Scope, task_id: str) -> list[str]:
@@ -66,33 +76,34 @@ def unaccounted(scope: Scope, task_id: str) -> list[str]:
 
 
 def _unapplied(scope: Scope, task_id: str) -> list[tuple[int, str, str]]:
-    return [
-        (pk, rule_code(line_id, number), reason)
-        for pk, line_id, number, held_back, applied, reason in _USES.rows(line=scope.line.pk, task=task_id)
-        if not (held_back or applied)
-    ]
+    rows = _UNAPPLIED.rows(line=scope.line.pk, task=task_id)
+    return [(pk, rule_code(line_id, number), reason) for pk, line_id, number, reason in rows]
 
 
 def resolve_task(scope: Scope, task_id: str) -> None:
     """Decides every use in the task. A task that goes on and ends again is decided again."""
-    if not _USES.rows(line=scope.line.pk, task=task_id):
+    task = {"line": scope.line.pk, "task": task_id}
+    if not _USES.rows(**task):
         return
     with rules_locked(scope.line.pk):
-        uses = list(Use.objects.filter(line=scope.line, task_id=task_id).select_related("rule"))
-        attempts = Attempt.objects.filter(line=scope.line, task_id=task_id).order_by("created_at", "pk")
-        tries = [Try(*row) for row in attempts.values_list(*Try.__dataclass_fields__)]
-        changed = []
+        uses = _USES.objects(**task)
+        rules = {rule.pk: rule for rule in _RULES.objects(**task)}
+        tries = [Try(*row) for row in _TRIES.rows(**task)]
+        moved = False
         for use in uses:
-            verdict = judge(use, tries)
+            use.rule = rules[use.rule_id]
+            earlier, verdict = use.outcome, judge(use, tries)
             if verdict != {name: getattr(use, name) for name in verdict}:
-                Use.objects.filter(pk=use.pk).update(resolved_at=timezone.now(), **verdict)
-                changed.append((use.rule, verdict["outcome"]))
-        if changed:
-            failed = [rule.pk for rule, outcome in changed if outcome == Result.FAILURE]
-            recount(scope, [rule for rule, _outcome in changed], failed)
+                _RESOLVE.update(pk=use.pk, resolved_at=timezone.now(), **verdict)
+                use.outcome = verdict["outcome"]
+                if use.outcome != earlier and not (use.held_back or use.voided):
+                    count_use(scope, use, earlier)
+                    moved = True
+        if moved:
+            touch(Standing.cache_topic, [scope.line.pk])
 
 
-def judge(use: Use, tries: Sequence[Try]) -> dict[str, object]:
+def judge(use: Use, tries: Sequence[Try]) -> dict[str, Any]:
     """Whether the rule was applied, whether its error came, and the outcome that follows from the two."""
     rule = use.rule
     faults = {*rule.fingerprints, use.fingerprint} - {""}
@@ -109,7 +120,7 @@ def judge(use: Use, tries: Sequence[Try]) -> dict[str, object]:
         outcome = _after_error(tries[errors[-1]], tries[errors[-1] + 1 :])
     else:
         outcome = Result.UNKNOWN if all(attempt.failed for attempt in tries) else Result.SUCCESS
-    return {"applied": applied, "error_came": bool(errors) if tries else None, "outcome": outcome}
+    return {"applied": applied, "error_came": bool(errors) if tries else None, "outcome": outcome.value}
 
 
 def _follows(use: Use, attempt: Try) -> bool:
@@ -122,10 +133,10 @@ def _follows(use: Use, attempt: Try) -> bool:
 
 def _after_error(error: Try, later: Sequence[Try]) -> Result:
     """Hooks report every command, and a passing `ls` doesn't show that a failed test was mended."""
-    retries = [attempt for attempt in later if attempt.command == error.command or attempt.fix_action]
-    if any(not attempt.failed for attempt in retries):
+    retries = [each for each in later if each.command == error.command or not (each.command and error.command)]
+    if any(not each.failed for each in (*retries, *(each for each in later if each.fix_action))):
         return Result.SUCCESS
-    return Result.UNKNOWN if any(retry.command == error.command for retry in retries) else Result.FAILURE
+    return Result.UNKNOWN if retries else Result.FAILURE
 
 
 def resolve_quiet_tasks() -> None:

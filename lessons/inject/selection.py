@@ -65,8 +65,8 @@ def _with_newcomer(matched: list[int], limit: int, tallies: Mapping[int, Tally])
 
 
 def _in_force(index: RuleIndex, tallies: Mapping[int, Tally], pk: int) -> bool:
-    other = index.rules[pk].yields_to
-    displaced = other in index.rules and not tallies.get(other or 0, UNTRIED).retired
+    other = index.preferred.get(pk, 0)
+    displaced = other in index.rules and not tallies.get(other, UNTRIED).retired
     return not displaced and not tallies.get(pk, UNTRIED).retired
 
 

@@ -3,9 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
-from lessons.inject.triggers import Triggers
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
+
+from common.prepared import Param, Prepared
+from lessons.inject.triggers import Triggers, Weighted, read_triggers
 from lessons.models import Rule, RuleStatus
 from lessons.scoring.standings import stored_tallies
 from productlines.access import SHARED_ID, Scope
@@ -38,47 +41,70 @@ class Served:
     threshold: float
     intents: frozenset[str]
     data_scale: str
-    # The rule that goes in its place while that one is served: one that it contradicts, or its original.
-    yields_to: int | None
+    fingerprints: list[str]
+    error_category: str
+    contradicts: int | None
+    shared_copy: int | None
+    triggers: Weighted
+
+
+def _served(rule: Rule) -> Served:
+    return Served(
+        rule_text(rule),
+        rule.approved_at,
+        rule.threshold,
+        frozenset(intent.upper() for intent in rule.intents),
+        rule.data_scale,
+        rule.fingerprints,
+        rule.error_category,
+        rule.contradicts_id,
+        rule.shared_copy_id,
+        read_triggers(rule.pk, rule.keywords, rule.patterns),
+    )
 
 
 class RuleIndex:
-    def __init__(self, rules: list[Rule]) -> None:
-        self.rules: dict[int, Served] = {}
-        self.triggers = Triggers()
+    def __init__(self, rules: dict[int, Served], versions: list[tuple[int, str, str]]) -> None:
+        self.rules, self.versions = rules, versions
+        self.triggers = Triggers(rule.triggers for rule in rules.values())
         self.by_intent: dict[str, list[int]] = defaultdict(list)
         self.by_fingerprint: dict[str, list[int]] = defaultdict(list)
         self.by_category: dict[str, list[int]] = defaultdict(list)
-        originals = {rule.shared_copy_id: rule.pk for rule in rules if rule.shared_copy_id}
-        for rule in rules:
-            intents = frozenset(intent.upper() for intent in rule.intents)
-            yields_to = originals.get(rule.pk, rule.contradicts_id)
-            self.rules[rule.pk] = Served(
-                rule_text(rule), rule.approved_at, rule.threshold, intents, rule.data_scale, yields_to
-            )
-            self.triggers.add(rule.pk, rule.keywords, rule.patterns)
-            if not (rule.keywords or rule.patterns):
-                for intent in intents:
-                    self.by_intent[intent].append(rule.pk)
+        # The rule that goes in another's place while it is served: one that the other contradicts, or its original.
+        self.preferred = {pk: rule.contradicts for pk, rule in rules.items() if rule.contradicts}
+        for pk, rule in rules.items():
+            if rule.shared_copy:
+                self.preferred[rule.shared_copy] = pk
+            for intent in () if any(rule.triggers) else rule.intents:
+                self.by_intent[intent].append(pk)
             for fingerprint in rule.fingerprints:
-                self.by_fingerprint[fingerprint].append(rule.pk)
+                self.by_fingerprint[fingerprint].append(pk)
             # "other" holds unrelated errors, so sharing it says nothing.
             if rule.error_category not in ("", "other"):
-                self.by_category[rule.error_category].append(rule.pk)
+                self.by_category[rule.error_category].append(pk)
 
 
-_built: dict[int, tuple[list[Any], RuleIndex]] = {}
+# The times are only compared, and reading them as text saves parsing them.
+_VERSIONS = Prepared(
+    lambda: (
+        Rule.objects.filter(Q(line=Param("line")) | Q(line=SHARED_ID), status=RuleStatus.ACTIVE)
+        .order_by("pk")
+        .values_list("pk", Cast("updated_at", TextField()), Cast("approved_at", TextField()))
+    )
+)
+_built: dict[int, RuleIndex] = {}
 
 
 @line_cache("rules")
 def served_rules(scope: Scope) -> RuleIndex:
-    """Mining saves candidates all day, so the index is kept for as long as the active rules are the same."""
-    active = Rule.objects.filter(line_id__in=[scope.line.pk, SHARED_ID], status=RuleStatus.ACTIVE).order_by("pk")
-    versions = list(active.values_list("pk", "updated_at", "approved_at"))
-    kept = _built.get(scope.line.pk)
-    if not kept or kept[0] != versions:
-        kept = _built[scope.line.pk] = (versions, RuleIndex(list(active)))
-    return kept[1]
+    """An agent's call waits for this, so it reads only the rules that changed. A saved candidate changes none."""
+    versions = _VERSIONS.rows(line=scope.line.pk)
+    index = _built.get(scope.line.pk) or RuleIndex({}, [])
+    if index.versions != versions:
+        changed = Rule.objects.in_bulk([pk for pk, *_times in set(versions).difference(index.versions)])
+        rules = index.rules | {pk: _served(rule) for pk, rule in changed.items()}
+        index = _built[scope.line.pk] = RuleIndex({pk: rules[pk] for pk, *_times in versions if pk in rules}, versions)
+    return index
 
 
 cached_tallies = line_cache("standings")(stored_tallies)

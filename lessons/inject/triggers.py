@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import re2
 
@@ -12,6 +13,8 @@ from common.terms import UNSPACED, terms
 
 # With the cap on a pattern's size, this many always fit into one automaton.
 _PATTERNS_A_TABLE = 100
+# Compiling a table is slow, and a new rule leaves all but the last as they were.
+_table = lru_cache(maxsize=256)(PatternTable)
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _LARGE = re2.compile(
     r"(?i)\b(?:bulk|batch(?:es)?|millions?|billions?|huge|large|massive|at scale|\d+ ?[gt]b)\b"
@@ -24,25 +27,37 @@ def is_large(task: str) -> bool:
     return bool(_LARGE.search(task))
 
 
+class Weighted(NamedTuple):
+    """One rule's triggers, ready for the index. A keyword is filed under the longest of the terms that it needs."""
+
+    keywords: list[tuple[str, tuple[frozenset[str], int, float]]]
+    patterns: list[tuple[str, tuple[int, float]]]
+
+
+def read_triggers(rule: int, keywords: Mapping[str, float], patterns: Mapping[str, float]) -> Weighted:
+    expressions = [(pattern, (rule, weight)) for pattern, weight in patterns.items()]
+    # "invoice" and "invoices" are one trigger, and must not add up.
+    distinct: dict[tuple[str, ...], float] = {}
+    for keyword, weight in keywords.items():
+        if needed := _needed_terms(keyword):
+            distinct[needed] = max(weight, distinct.get(needed, 0))
+        else:
+            expressions.append((f"(?i){re2.escape(keyword)}", (rule, weight)))
+    filed = [(max(needed, key=len), (frozenset(needed), rule, weight)) for needed, weight in distinct.items()]
+    return Weighted(filed, expressions)
+
+
 class Triggers:
     """An index from terms to rules, so that a task costs its own length and not the number of rules."""
 
-    def __init__(self) -> None:
+    def __init__(self, rules: Iterable[Weighted]) -> None:
         self._by_term: dict[str, list[tuple[frozenset[str], int, float]]] = defaultdict(list)
         self._by_pattern: dict[str, list[tuple[int, float]]] = defaultdict(list)
-
-    def add(self, rule: int, keywords: Mapping[str, float], patterns: Mapping[str, float]) -> None:
-        # "invoice" and "invoices" are one trigger, and must not add up.
-        distinct: dict[tuple[str, ...], float] = {}
-        for keyword, weight in keywords.items():
-            if needed := _needed_terms(keyword):
-                distinct[needed] = max(weight, distinct.get(needed, 0))
-            else:
-                self._by_pattern[f"(?i){re2.escape(keyword)}"].append((rule, weight))
-        for needed, weight in distinct.items():
-            self._by_term[max(needed, key=len)].append((frozenset(needed), rule, weight))
-        for pattern, weight in patterns.items():
-            self._by_pattern[pattern].append((rule, weight))
+        for keywords, patterns in rules:
+            for term, keyword in keywords:
+                self._by_term[term].append(keyword)
+            for pattern, weight in patterns:
+                self._by_pattern[pattern].append(weight)
 
     def weigh(self, task: str) -> dict[int, float]:
         """The sum of the weights that the task sets off, by rule."""
@@ -60,9 +75,9 @@ class Triggers:
 
     @cached_property
     def _tables(self) -> list[tuple[PatternTable, list[list[tuple[int, float]]]]]:
-        patterns = list(self._by_pattern)
+        patterns = tuple(self._by_pattern)
         groups = (patterns[at : at + _PATTERNS_A_TABLE] for at in range(0, len(patterns), _PATTERNS_A_TABLE))
-        return [(PatternTable(group), [self._by_pattern[pattern] for pattern in group]) for group in groups]
+        return [(_table(group), [self._by_pattern[pattern] for pattern in group]) for group in groups]
 
 
 def _needed_terms(keyword: str) -> tuple[str, ...]:

@@ -28,8 +28,8 @@ class Episode:
 def find_episodes(attempts: Sequence[Attempt]) -> Iterator[Episode]:
     """Error > fix > the same command passing, for the stretches that hold an attempt not yet mined."""
     by_command = defaultdict(list)
-    for place, attempt in enumerate(attempts):
-        by_command[attempt.command].append(place)
+    for place, command in enumerate(_commands(attempts)):
+        by_command[command].append(place)
     for places in by_command.values():
         tries = [attempts[place] for place in places]
         start = 0
@@ -52,6 +52,15 @@ def find_episodes(attempts: Sequence[Attempt]) -> Iterator[Episode]:
                     own_fix = final and (at == start or not attempt.command)
                     yield from _episode(tries[at], passes if final else [tries[at + 1]], since, own_fix)
             start = end + 1
+
+
+def _commands(attempts: Sequence[Attempt]) -> Iterator[str]:
+    """An attempt that names no command is a try of the one that failed last, or else of the task's first."""
+    implied = next((attempt.command for attempt in attempts if attempt.command), "")
+    for attempt in attempts:
+        if attempt.failed and attempt.command:
+            implied = attempt.command
+        yield attempt.command or implied
 
 
 def _episode(error: Attempt, after: list[Attempt], between: Sequence[Attempt], own_fix: bool) -> Iterator[Episode]:

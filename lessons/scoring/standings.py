@@ -1,15 +1,13 @@
-"""Derives each rule's counters in a line from its uses, and retires the rules that don't help."""
+"""Keeps each rule's counters in a line in step with its uses, and retires the rules that don't help."""
 
-from collections.abc import Collection
-from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, Max, Q, QuerySet
+from django.db.models import Count, Max, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from common.prepared import Param, Prepared
+from common.prepared import Param, Prepared, insert
 from lessons.models import Result, Rule, RuleStatus, Standing, Use
 from lessons.scoring.confidence import FAILURES_IN_A_ROW, UNTRIED, Tally
 from productlines import audit
@@ -18,7 +16,8 @@ from productlines.entry import system_scope
 
 _SUMS = ("hits", "successes", "failures", "last_hit")
 
-
+_STANDING = Prepared(lambda: Standing.objects.filter(line_id=Param("line"), rule_id=Param("rule")))
+_SAVE_SUMS = Prepared(lambda: Standing.objects.filter(pk=Param("pk")), **{name: Param(name) for name in _SUMS})
 _STORED = Prepared(
     lambda: Standing.objects.filter(line_id=Param("line")).values_list(
         "rule_id", "hits", "successes", "failures", Coalesce("last_hit", "restored_at"), "pinned", "retired"
@@ -67,37 +66,38 @@ def warmed(scope: Scope, rule_id: int, tally: Tally) -> Tally:
     return tally
 
 
-def sum_uses(uses: QuerySet[Use], until: datetime) -> dict[int, dict[str, Any]]:
-    """The sums of a standing as they were at a moment, by rule."""
-    ended = Q(resolved_at__lte=until)
-    rows = uses.filter(created_at__lte=until).values_list("rule_id")
-    sums = rows.annotate(
-        hits=Count("pk", filter=ended),
-        successes=Count("pk", filter=ended & Q(outcome=Result.SUCCESS)),
-        failures=Count("pk", filter=ended & Q(outcome=Result.FAILURE)),
-        last_hit=Max("created_at"),
-    )
-    return {row[0]: dict(zip(_SUMS, row[1:], strict=True)) for row in sums}
+def _standing(scope: Scope, rule_id: int) -> Standing:
+    stored = _STANDING.objects(line=scope.line.pk, rule=rule_id)
+    return stored[0] if stored else Standing(line_id=scope.line.pk, rule_id=rule_id)
 
 
-def recount(scope: Scope, rules: Collection[Rule], failed: Collection[int]) -> None:
-    """Stores the rules' sums, and retires those among `failed` that have now had their chance."""
-    uses = counted_uses(scope.line.pk)
-    sums = sum_uses(uses.filter(rule__in=rules), timezone.now())
-    Standing.objects.bulk_create(
-        [Standing(line=scope.line, rule=rule, **sums.get(rule.pk, {})) for rule in rules],
-        update_conflicts=True,
-        unique_fields=["line", "rule"],
-        update_fields=_SUMS,
-    )
-    for rule in rules:
-        if rule.pk not in failed or rule.pk not in sums or rule.status != RuleStatus.ACTIVE:
-            continue
-        judged = uses.filter(rule=rule, outcome__in=[Result.SUCCESS, Result.FAILURE])
-        last = list(judged.order_by("-resolved_at", "-pk").values_list("outcome", flat=True)[:FAILURES_IN_A_ROW])
-        tally = Tally(successes=sums[rule.pk]["successes"], failures=sums[rule.pk]["failures"])
-        if tally.failing or last.count(Result.FAILURE) == FAILURES_IN_A_ROW:
-            _retire(system_scope(scope.line.pk), rule)
+def count_use(scope: Scope, use: Use, earlier: str) -> None:
+    """Moves the sums from the use's `earlier` outcome to its saved one, and retires a rule that has had its chance.
+
+    Call it inside `rules_locked`, and then touch the standings' cache. Adding up every use anew would make the
+    end of a task slower as its rules grow old.
+    """
+    standing = _standing(scope, use.rule_id)
+    standing.hits += not earlier
+    standing.successes += (use.outcome == Result.SUCCESS) - (earlier == Result.SUCCESS)
+    standing.failures += (use.outcome == Result.FAILURE) - (earlier == Result.FAILURE)
+    standing.last_hit = max(standing.last_hit or use.created_at, use.created_at)
+    if standing.pk:
+        _SAVE_SUMS.update(pk=standing.pk, **{name: getattr(standing, name) for name in _SUMS})
+    else:
+        insert(standing)
+    if use.outcome == Result.FAILURE and use.rule.status == RuleStatus.ACTIVE and _had_its_chance(standing):
+        _retire(system_scope(scope.line.pk), use.rule)
+
+
+def _had_its_chance(standing: Standing) -> bool:
+    if Tally(successes=standing.successes, failures=standing.failures).failing:
+        return True
+    if standing.failures < FAILURES_IN_A_ROW:
+        return False
+    judged = counted_uses(standing.line_id).filter(rule=standing.rule_id, outcome__in=[Result.SUCCESS, Result.FAILURE])
+    last = judged.order_by("-resolved_at", "-pk").values_list("outcome", flat=True)[:FAILURES_IN_A_ROW]
+    return Result.SUCCESS not in last
 
 
 def _retire(scope: Scope, rule: Rule) -> None:
@@ -113,7 +113,7 @@ def _retire(scope: Scope, rule: Rule) -> None:
 
 def choose(scope: Scope, rule: Rule, reason: str, **choices: Any) -> bool:
     """Saves the line's choices about a rule, with history. False when they were so already."""
-    standing = Standing.objects.filter(line=scope.line, rule=rule).first() or Standing(line=scope.line, rule=rule)
+    standing = _standing(scope, rule.pk)
     if all(getattr(standing, name) == value for name, value in choices.items()):
         return False
     for name, value in choices.items():

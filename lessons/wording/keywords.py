@@ -33,13 +33,15 @@ def choose_keywords(
     # Tasks with nothing in common, as when they are in two languages, each keep a subject of their own.
     cores = [common - weak] if common - weak else [{word.term for word in group} - weak for group in subjects]
     alone = {term for core in cores for term in core if len(core) <= _FEW or term in in_fix}
-    if len(common) == 1 and tasks:
-        alone |= (common & in_fix) - everyday  # A broad word too, when it is all that the tasks and the fix share.
+    if len(common) <= _FEW and (len(subjects) > 1 or len(common) == 1) and tasks:
+        alone |= (common & in_fix) - everyday  # A broad word too, when the fix has it and the tasks share little else.
 
     def weight(word: Word) -> float:
         if word.term in alone:
             return 1.0
-        return 0.25 if word.term in weak and not (word.term in common and tasks) else 0.5
+        if word.term not in weak:
+            return 0.5
+        return 0.25 if word.term not in common else 0.5 if tasks else 0.35
 
     ranked = sorted(words.values(), key=lambda w: (-weight(w), -seen[w.term], w.term not in in_fix, w.spelling))
     # Words too weak to reach the threshold even all together would make a rule that nothing calls.

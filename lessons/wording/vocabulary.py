@@ -9,7 +9,7 @@ from common.terms import UNSPACED, query_terms, terms
 # Words that any task or fix may hold, whatever its subject.
 _EMPTY_ENGLISH = """
     able accordingly actually add approach different
-    adjust again already always another anything appear apply attempt avoid back
+    adjust again against already always another anything appear apply attempt avoid back
     bad behavior behaviour better blow break broke broken build call came careful carefully case cause check
     clean code come correct correctly crash create current debug die didn doesn done down during else empty end
     ensure error even every everything exception exist expected extend fail failure fault feature find first
@@ -19,7 +19,7 @@ _EMPTY_ENGLISH = """
     really regression repair rerun resolve right run same see seem set show solve somehow
     someone something sometimes somewhere start still stop stuff sure take task test thing think throw time
     today try two undefined unexpected until up value way whenever won work write wrong
-    c cpp go java js jsx main py rs self src ts tsx
+    c cpp go java js jsx main py rs self src ts tsx txt
 """
 _EMPTY_CHINESE = """
     为什么 不正确 不存在 有时候 空指针 报错 出错 错误 异常 崩溃 失败 故障 缺陷 导致 出现 发生 抛出 无法 不能 没有

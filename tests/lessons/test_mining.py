@@ -76,6 +76,15 @@ def test_only_a_fix_and_the_same_command_passing_in_the_task_is_mined(scope, pas
     assert statuses() == []
 
 
+@pytest.mark.parametrize(("failing", "passing"), [("pytest", ""), ("", "pytest"), ("", "")])
+@pytest.mark.parametrize("fixes", [(FIX, ""), ("", FIX)])
+def test_an_attempt_that_names_no_command_is_a_try_of_the_same_one(scope, failing, passing, fixes):
+    record_attempt(scope, Report("t", failing, output=none_error(), fix_action=fixes[0]))
+    record_attempt(scope, Report("t", passing, output="3 passed", fix_action=fixes[1]))
+    mine(scope)
+    assert Rule.objects.get().action == FIX
+
+
 def test_each_error_of_a_streak_gets_the_fix_that_ended_it(scope):
     record_attempt(scope, Report("t", "pytest", 1, none_error()))
     record_attempt(scope, Report("t", "pytest", 1, none_error(), fix_action="Renamed load() to read()"))

@@ -9,6 +9,7 @@ from lessons import review, tasks
 from lessons.attempts import Report, record_attempt
 from lessons.governance import weekly
 from lessons.inject import record_uses, select_rules
+from lessons.inject.served import served_rules
 from lessons.models import Attempt, Rule, Use
 from lessons.scoring.confidence import Tally, decay
 from lessons.uses import Try, judge, note_applied, resolve_task, unaccounted
@@ -179,3 +180,30 @@ def test_the_weekly_list_holds_the_rules_whose_confidence_moved(scope, approved,
     assert [(shift.rule.id, shift.before, shift.change) for shift in weekly.largest_changes(scope)] == [
         ("R001", 0.5, -0.25)
     ]
+
+
+def test_a_task_that_ends_again_moves_its_count_and_adds_none(scope, approved, live):
+    approved(fingerprints=[FAULT])
+    task_id = live(1)
+    assert (entry(scope).hit_count, entry(scope).success_count, entry(scope).failure_count) == (1, 0, 1)
+    record_attempt(scope, Report(task_id, output="3 passed"))
+    for _ in range(2):
+        resolve_task(scope, task_id)
+        assert (entry(scope).hit_count, entry(scope).success_count, entry(scope).failure_count) == (1, 1, 0)
+
+
+def test_a_use_from_before_a_restore_counts_for_nothing(scope, approved, live):
+    rule = approved(fingerprints=[FAULT])
+    task_id = live(1)
+    review.retire(scope, rule)
+    review.restore(scope, rule)
+    record_attempt(scope, Report(task_id, "pytest", 0))
+    resolve_task(scope, task_id)
+    assert (entry(scope).hit_count, entry(scope).success_count, entry(scope).failure_count) == (0, 0, 0)
+
+
+def test_an_approval_reads_only_the_new_rule_into_the_index(scope, approved):
+    first = approved()
+    before = served_rules(scope).rules[first.pk]
+    approved("Round each total to cents")
+    assert served_rules(scope).rules[first.pk] is before and given(scope) == ["R001", "R002"]

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from lessons.checks import check_diff
 from lessons.inject import RuleText
-from lessons.inject.triggers import Triggers
+from lessons.inject.triggers import Triggers, read_triggers
 from lessons.mining.episodes import describe_diff
 from lessons.validators import validate_weights
 from lessons.wording.contradictions import opposed
@@ -95,6 +95,13 @@ def test_a_vague_fix_is_never_fully_concrete(fix):
             ["修复消息推送偶尔失败的问题", "计算员工的加班时长"],
         ),
         (
+            ["Export the monthly invoices to CSV", "Add a CSV export of refunds"],
+            "Check find_customer() before reading .email in export.py",
+            ["Export shipments for the warehouse", "Write suppliers out as CSV"],
+            ["Add a dark theme to the settings page"],
+        ),
+        ([], "Use dict.get() for optional config keys", ["Load optional config keys"], ["Rotate the API keys"]),
+        (
             [],
             "Give parse_timezone() a default offset",
             ["Show timezones in the calendar"],
@@ -103,8 +110,7 @@ def test_a_vague_fix_is_never_fully_concrete(fix):
     ],
 )
 def test_mined_keywords_call_the_rule_for_its_subject_alone(tasks, fix, same_subject, unrelated):
-    triggers = Triggers()
-    triggers.add(1, choose_keywords(tasks, [fix]), {})
+    triggers = Triggers([read_triggers(1, choose_keywords(tasks, [fix]), {})])
     assert [task for task in same_subject + unrelated if triggers.weigh(task)[1] >= 1] == same_subject
 
 
