@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
-from knowledge import limits, upkeep
+from knowledge import upkeep
 from knowledge.intake import histories_of, require_base, was_imported
 from knowledge.models import KnowledgeBase
 from knowledge.readers.kinds import is_document
@@ -48,11 +48,8 @@ def prune(scope: Scope, base: KnowledgeBase, present: Collection[str]) -> list[s
 def plan(scope: Scope, base: KnowledgeBase, checksums: Mapping[str, str], and_prune: bool = False) -> Plan:
     """Which of a client's files, given by name and SHA-256, it needs to upload."""
     require_base(scope, base)
-    names = {given: clean_name(given) for given in checksums}
-    taken = {
-        given: name for given, name in names.items() if is_document(name) and len(name) <= limits.FILENAME_CHARACTERS
-    }
+    taken = {given: name for given in checksums if is_document(name := clean_name(given))}
     archived = prune(scope, base, set(taken.values())) if and_prune else []
     histories = histories_of(base, taken.values())
     send = [given for given, name in taken.items() if not was_imported(histories[name], checksums[given].lower())]
-    return Plan(send, [given for given in names if given not in taken], archived)
+    return Plan(send, [given for given in checksums if given not in taken], archived)

@@ -3,6 +3,7 @@
 import logging
 import time
 from contextlib import suppress
+from dataclasses import asdict
 from functools import partial
 
 from django.db.models import F
@@ -82,9 +83,7 @@ def _read(version: Version) -> None:
         data = originals.path_of(version.original).read_bytes()
     except FileNotFoundError:
         raise Refused(_("The file is missing from the server's uploads folder. Upload it again.")) from None
-    read = extract(filename, data)
-    version.title, version.text, version.had_secrets = read.title, read.text, read.had_secrets
-    states.keep_text(version)
+    states.keep(version, **asdict(extract(filename, data)))
 
 
 def _in_language_of(version: Version) -> translation.override:

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from django.db import transaction
 from django.db.models import F, Q
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from common.errors import NotFound, Refused
@@ -60,7 +60,8 @@ def submit_source(scope: Scope, base: KnowledgeBase, source: Source) -> list[Doc
     with staging() as drafts:
         for name, read in source.files.items():
             try:
-                data = read()
+                with translation.override(scope.line.language):  # A reason is stored, for the line's people to read.
+                    data = read()
                 draft = Version(checksum=hashlib.sha256(data).hexdigest())
             except Refused as refusal:
                 data, draft = None, Version(state=State.FAILED, reason=str(refusal))

@@ -56,7 +56,7 @@ def reject(scope: Scope, document: Document, reason: str = "", number: int | Non
         document.latest, document.status, document.error = earlier, earlier.state, earlier.reason
     elif earlier and earlier.pk in (document.live_id, document.pending_id):
         status = Status.READY if earlier.pk == document.live_id else Status.PROCESSING
-        document.latest, document.status, document.error = earlier, status, ""
+        document.latest, document.status, document.error = earlier, status, earlier.notice
     else:
         document.status, document.error = Status.FAILED, reason
     document.save(update_fields=["latest", "status", "error"])
@@ -70,7 +70,7 @@ def revert(scope: Scope, document: Document, number: int) -> None:
     intake.lock_base(document.base_id)
     versions = Version.objects.filter(document=document)
     old = versions.exclude(text="").one(number=number)
-    copied = {name: getattr(old, name) for name in ("title", "text", "checksum", "original", "had_secrets")}
+    copied = {name: getattr(old, name) for name in ("title", "text", "checksum", "original", "had_secrets", "notice")}
     newest = versions.values_list("number", flat=True).latest("number")
     intake.append(scope, document, Version(**copied, approved=True), newest + 1)
     audit.record(scope, "document.reverted", document.filename, str(old))

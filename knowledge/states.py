@@ -51,7 +51,7 @@ _CLAIM = Prepared(
 _VERSION = Prepared(lambda: Version.objects.filter(pk=Param("id")))
 _DOCUMENT = Prepared(lambda: Document.objects.filter(pk=Param("id")))
 _RENEW = Prepared(_held, lease_until=Param("until"))
-_KEEP_TEXT = Prepared(_held, **_params("title", "text", "had_secrets"))
+_KEEP = Prepared(_held, **_params("title", "text", "had_secrets", "notice"))
 _END = Prepared(_held, lease_until=None, **_params("state", "reason", "twin"))
 _SHOW = Prepared(lambda: Document.objects.filter(latest=Param("id")), **_params("status", "error"))
 _HAND_OVER = Prepared(
@@ -103,8 +103,10 @@ def renew(version: Version, seconds: int = 0) -> None:
         version.lease_until = until
 
 
-def keep_text(version: Version) -> None:
-    _as_holder(_KEEP_TEXT, version, title=version.title, text=version.text, had_secrets=version.had_secrets)
+def keep(version: Version, **extracted: Any) -> None:
+    """Store what was read from its file."""
+    _as_holder(_KEEP, version, **extracted)
+    vars(version).update(extracted)
 
 
 @transaction.atomic
@@ -112,6 +114,8 @@ def accept(version: Version) -> None:
     """Hand it to the index, unless a newer version got there first."""
     _as_holder(_END, version, state=State.ACCEPTED, reason="", twin=version.twin_id)
     _HAND_OVER.update(document=version.document_id, id=version.pk)
+    if version.notice:
+        _SHOW.update(id=version.pk, status=Status.PROCESSING, error=version.notice)
 
 
 @transaction.atomic

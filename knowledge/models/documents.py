@@ -101,7 +101,9 @@ class Document(LineModel):
         default=Status.QUEUED,
         help_text=_("Of the latest version. The published one answers searches until a new one is ready."),
     )
-    error = models.TextField(_("reason"), blank=True, help_text=_("Why it failed or needs review."))
+    error = models.TextField(
+        _("reason"), blank=True, help_text=_("Why it failed or needs review, or what of it could not be read.")
+    )
     latest = _version_pointer(_("latest version"), _("The version that the status describes."))
     pending = _version_pointer(_("pending version"), _("Embedded, and waiting for the index."))
     live = _version_pointer(_("published version"), _("What readers and agents get."))

@@ -68,6 +68,7 @@ class Version(LineModel):
         _("lease"), null=True, blank=True, help_text=_("When its worker is taken for dead.")
     )
     reason = models.TextField(_("reason"), blank=True, help_text=_("Why it failed or needs review."))
+    notice = models.TextField(_("notice"), blank=True, help_text=_("Which parts of the file could not be read."))
     title = models.CharField(
         _("title"), max_length=limits.TITLE_CHARACTERS, blank=True, help_text=_("The title found in the file.")
     )

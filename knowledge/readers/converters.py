@@ -1,18 +1,20 @@
 """The child process that turns HTML, tables, office files and PDFs into Markdown.
 
 `python -m knowledge.readers.converters KIND SECONDS` reads a file on standard input and writes
-Markdown to standard output, or exits with a `Trouble`. It imports no Django, so that it starts fast.
+a `Converted` as JSON to standard output, or exits with a `Trouble`.
+It imports no Django, so that it starts fast.
 """
 
 import contextlib
+import json
 import re
 import signal
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import groupby, product
-from typing import Any
+from typing import Any, NamedTuple
 
 from knowledge import limits
 from knowledge.readers.kinds import Kind
@@ -20,6 +22,13 @@ from knowledge.readers.tables import Grid, Position, tidy
 
 # The share of a PDF's letters that its structured reading must keep to be preferred.
 FAITHFUL = 0.97
+# Scanners stamp their pages with a few words, such as the name of the app.
+STAMP_LETTERS = 30
+
+
+class Converted(NamedTuple):
+    markdown: str
+    scanned_pages: Sequence[int] = ()
 
 
 class Trouble(IntEnum):
@@ -30,14 +39,18 @@ class Trouble(IntEnum):
     TOO_COMPLEX = 14
 
 
-def from_html(data: bytes) -> str:
+def from_html(data: bytes) -> Converted:
     import html_to_markdown
 
     options = html_to_markdown.ConversionOptions(
-        compact_tables=True, include_document_structure=True, inline_data_media="alt_text_only"
+        compact_tables=True,
+        include_document_structure=True,
+        inline_data_media="alt_text_only",
+        # ASP.NET and SharePoint put a whole page inside one form.
+        preprocessing=html_to_markdown.PreprocessingOptions(remove_forms=False),
     )
     result = html_to_markdown.convert(data.decode(), options)
-    return tidy(result.content or "", (_html_grid(table.grid) for table in result.tables))
+    return Converted(tidy(result.content or "", (_html_grid(table.grid) for table in result.tables)))
 
 
 def _html_grid(grid: Any) -> Grid:
@@ -53,18 +66,18 @@ def _html_grid(grid: Any) -> Grid:
     return Grid(grid.rows, covered)
 
 
-def from_table(data: bytes) -> str:
+def from_table(data: bytes) -> Converted:
     import anydoc
 
-    return tidy(anydoc.to_markdown_bytes(re.sub(rb'\A"?sep=.\W*?\n', b"", data), "csv"))
+    return Converted(tidy(anydoc.to_markdown_bytes(re.sub(rb'\A"?sep=.\W*?\n', b"", data), "csv")))
 
 
-def from_office(data: bytes) -> str:
+def from_office(data: bytes) -> Converted:
     import anydoc
 
     try:
         # The content names the format, since a .doc is often a renamed .docx or RTF.
-        return tidy(anydoc.to_markdown_bytes(data, ocr="reject"), _grids(anydoc.to_document(data).blocks))
+        return Converted(tidy(anydoc.to_markdown_bytes(data, ocr="reject"), _grids(anydoc.to_document(data).blocks)))
     except anydoc.EncryptedError:
         sys.exit(Trouble.ENCRYPTED)
     except anydoc.ResourceLimitError:
@@ -85,7 +98,7 @@ def _grids(blocks: list[Any]) -> Iterator[Grid]:
         yield Grid(len(table.grid), covered)
 
 
-def from_pdf(data: bytes) -> str:
+def from_pdf(data: bytes) -> Converted:
     """PDFium reads every font but no structure; anydoc finds headings and tables but misses some fonts."""
     import anydoc
     import pypdfium2
@@ -94,19 +107,37 @@ def from_pdf(data: bytes) -> str:
         pdf = pypdfium2.PdfDocument(data)
         if len(pdf) > limits.PDF_PAGES:
             sys.exit(Trouble.TOO_MANY_PAGES)
-        plain = "\n\n".join(page.get_textpage().get_text_bounded() for page in pdf)
+        texts = {number: page.get_textpage().get_text_bounded() for number, page in enumerate(pdf, 1)}
+        scanned = [number for number, text in texts.items() if _is_scan(pdf, number, text)]
     except pypdfium2.PdfiumError as error:
         locked = error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
         sys.exit(Trouble.ENCRYPTED if locked else Trouble.DAMAGED)
-    letters = Counter(filter(str.isalpha, plain))
-    if not letters:
+    if not any(_letters(texts[number]) for number in texts.keys() - scanned):
         sys.exit(Trouble.SCANNED)
+    plain = "\n\n".join(texts.values())
+    letters = _letters(plain)
     with contextlib.suppress(anydoc.ConvertError):
         structured = anydoc.to_markdown_bytes(data, "pdf", ocr="reject")
         if (letters & Counter(structured)).total() >= FAITHFUL * letters.total():
-            return tidy(structured)
+            return Converted(tidy(structured), scanned)
     # PDFium marks a hyphen that only broke a word at the end of a line.
-    return plain.replace("\x02", "").replace("\ufffe", "")
+    return Converted(plain.replace("\x02", "").replace("\ufffe", ""), scanned)
+
+
+def _letters(text: str) -> Counter[str]:
+    return Counter(filter(str.isalpha, text))
+
+
+def _is_scan(pdf: Any, number: int, text: str) -> bool:
+    """Whether pictures cover most of a page that has next to no text. A scan may be stored in strips."""
+    import pypdfium2
+
+    if _letters(text).total() > STAMP_LETTERS:
+        return False
+    page = pdf[number - 1]
+    boxes = (picture.get_bounds() for picture in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return covered > page.get_width() * page.get_height() / 2
 
 
 CONVERTERS = {Kind.HTML: from_html, Kind.TABLE: from_table, Kind.OFFICE: from_office, Kind.PDF: from_pdf}
@@ -124,6 +155,6 @@ def _limit_self(seconds: int) -> None:
 
 if __name__ == "__main__":
     _limit_self(int(sys.argv[2]))
-    markdown = CONVERTERS[Kind[sys.argv[1]]](sys.stdin.buffer.read())
+    markdown, scanned_pages = CONVERTERS[Kind[sys.argv[1]]](sys.stdin.buffer.read())
     # One character over the limit is enough for the parent to refuse it.
-    sys.stdout.buffer.write(markdown[: limits.TEXT_CHARACTERS + 1].encode(errors="replace"))
+    json.dump(Converted(markdown[: limits.TEXT_CHARACTERS + 1], scanned_pages), sys.stdout)

@@ -1,9 +1,11 @@
 """One file's bytes to a title and redacted Markdown, or a refusal that says what to do."""
 
+import json
 import os
 import re
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -12,10 +14,10 @@ from django.utils.translation import gettext as _
 from common.decoding import decode
 from common.errors import Refused
 from common.redaction import redact
-from common.text import fenced, storable
+from common.text import clip, fenced, storable
 from knowledge import limits
 from knowledge.readers import titles
-from knowledge.readers.converters import CONVERTERS, Trouble
+from knowledge.readers.converters import CONVERTERS, Converted, Trouble
 from knowledge.readers.kinds import Kind, ending_of, kind_of
 
 CONVERTER_COMMAND = [sys.executable, "-P", "-m", "knowledge.readers.converters"]
@@ -30,6 +32,7 @@ class Extracted:
     title: str
     text: str
     had_secrets: bool
+    notice: str  # What could not be read, if the rest could.
 
 
 def needs_converter(filename: str) -> bool:
@@ -42,10 +45,10 @@ def extract(filename: str, data: bytes) -> Extracted:
     if not data:
         raise Refused(_("The file is empty. Add its text and upload it again."))
     if kind in (Kind.OFFICE, Kind.PDF):
-        source, text = "", _convert(kind, data)
+        source, (text, scanned_pages) = "", _convert(kind, data)
     else:
         source = _text_of(data, kind)
-        text = _convert(kind, source.encode()) if kind in CONVERTERS and source.strip() else source
+        text, scanned_pages = _convert(kind, source.encode()) if kind in CONVERTERS and source.strip() else (source, ())
     if len(text) > limits.TEXT_CHARACTERS:
         raise _too_long()
 
@@ -58,7 +61,13 @@ def extract(filename: str, data: bytes) -> Extracted:
         raise Refused(_("No text was found in the file. If it holds only pictures, run OCR on it or type the text in."))
     if kind is Kind.SOURCE:
         body = fenced(body.rstrip(), ending_of(filename).replace("`", ""))
-    return Extracted((title or path.stem)[: limits.TITLE_CHARACTERS], body.strip("\n").rstrip(), had_secrets)
+    title = (title or path.stem)[: limits.TITLE_CHARACTERS]
+    return Extracted(title, body.strip("\n").rstrip(), had_secrets, _scan_notice(scanned_pages))
+
+
+def _scan_notice(pages: Sequence[int]) -> str:
+    notice = _("These pages are pictures and were not read: %(pages)s. If they hold text, run OCR and upload it again.")
+    return notice % {"pages": clip(", ".join(map(str, pages)), 200)} if pages else ""
 
 
 def _text_of(data: bytes, kind: Kind) -> str:
@@ -103,7 +112,7 @@ def _too_long() -> Refused:
     )
 
 
-def _convert(kind: Kind, data: bytes) -> str:
+def _convert(kind: Kind, data: bytes) -> Converted:
     """Converters are native code that a bad file can hang or crash, so each gets a process of its own."""
     try:
         child = subprocess.run(
@@ -120,7 +129,8 @@ def _convert(kind: Kind, data: bytes) -> str:
         ) from None
     if child.returncode:
         raise Refused(_explain(child.returncode))
-    return _plain_lines(UNPRINTABLE.sub("", child.stdout.decode()))
+    markdown, scanned_pages = json.loads(child.stdout)
+    return Converted(_plain_lines(UNPRINTABLE.sub("", markdown)), scanned_pages)
 
 
 def _explain(exit_code: int) -> str:

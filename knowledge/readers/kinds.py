@@ -3,6 +3,8 @@
 from enum import Enum, auto
 from pathlib import PurePosixPath
 
+from knowledge import limits
+
 
 class Kind(Enum):
     PROSE = auto()
@@ -52,4 +54,8 @@ def is_clutter(filename: str) -> bool:
 
 def is_document(filename: str) -> bool:
     """Whether a file found in a folder or a zip is taken."""
-    return kind_of(filename) not in (None, Kind.ZIP) and not is_clutter(filename)
+    return (
+        kind_of(filename) not in (None, Kind.ZIP)
+        and not is_clutter(filename)
+        and len(filename) <= limits.FILENAME_CHARACTERS
+    )

@@ -36,7 +36,8 @@ class Source:
     skipped: list[str] = field(default_factory=list)
 
     def offer(self, name: str, read: Callable[[], bytes]) -> None:
-        if is_document(name) and len(name) <= limits.FILENAME_CHARACTERS:
+        """A second file under one name is reported as skipped, so that neither replaces the other unseen."""
+        if is_document(name) and name not in self.files:
             self.files[name] = read
         elif name and not is_clutter(name):
             self.skipped.append(name)

@@ -2,8 +2,9 @@
 
 import re
 
+# A blank line after the dashes makes them a rule, as in Pandoc.
 # Read line by line and not as YAML, which Cursor's `globs: *.ts` and many hand-typed titles are not.
-FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+)[ \t]*\n(?:(.{0,8000}?)\n)??(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
+FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+)[ \t]*\n(?!\n)(?:(.{0,8000}?)\n)??(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
 FIELD = re.compile(r"^([\w.-]+)[ \t]*[:=](.*(?:\n[ \t-].*)*)", re.M)
 NOT_A_FIELD = re.compile(r"^(?![\w.:-]+[ \t]*[:=]|[\s#\[\]-]|$)", re.M)
 FENCE = re.compile(r" {0,3}(```|~~~)")

@@ -7,7 +7,9 @@ import zipfile
 import docx
 import openpyxl
 import pptx
+from PIL import Image
 from reportlab.lib.styles import ParagraphStyle, getSampleStyleSheet
+from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import cidfonts, pdfmetrics
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
@@ -75,6 +77,17 @@ def textless_pdf(pages=1):
     canvas = Canvas(io.BytesIO())
     for _ in range(pages):
         canvas.rect(10, 10, 200, 200, fill=1)
+        canvas.showPage()
+    return canvas.getpdfdata()
+
+
+def scanned_pdf(*pages):
+    """A page for each text, and a picture with a scanner's stamp for each None."""
+    canvas = Canvas(io.BytesIO())
+    for text in pages:
+        if text is None:
+            canvas.drawImage(ImageReader(Image.new("L", (20, 20))), 0, 30, 595, 800)
+        canvas.drawString(50, 10, "Scanned with PocketScan" if text is None else text)
         canvas.showPage()
     return canvas.getpdfdata()
 

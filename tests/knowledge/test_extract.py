@@ -47,6 +47,7 @@ def test_text_never_starts_a_process(monkeypatch):
         ("---\ndescription: >\n  API\n  rules\nglobs: *.ts\n---\nBody", "page", "API rules\n\nglobs: `*.ts`\n\nBody"),
         ("---\n---\n# The `vibe` [tool](a.md)", "The vibe tool", "# The `vibe` [tool](a.md)"),
         ("---\nProse between rules.\n---\nBody", "page", "---\nProse between rules.\n---\nBody"),
+        ("---\n\nNote: read this.\n\n---\nBody", "page", "---\n\nNote: read this.\n\n---\nBody"),
         ("```\n# comment\n```\nExports\n=======", "Exports", "```\n# comment\n```\nExports\n======="),
     ],
 )
@@ -84,6 +85,12 @@ def test_html_keeps_structure_and_drops_scripts():
     assert read.text == f"## 退款需要三个工作日\n\n```py\nx = 1\n```\n\n{MERGED_TABLE}"
 
 
+def test_a_page_inside_a_form_keeps_its_text():
+    assert (
+        extract("a.html", b"<body><form><h1>Refunds</h1><p>Three days.</p></form>").text == "# Refunds\n\nThree days."
+    )
+
+
 @pytest.mark.parametrize(
     ("name", "separator", "encoding", "lead"),
     [("a.csv", ",", "gbk", ""), ("a.csv", ";", "utf-8-sig", "sep=;\r\n"), ("a.tsv", "\t", "utf-16", "")],
@@ -115,6 +122,7 @@ def test_pdf_in_a_chinese_font_is_read():
         ("a.md", lambda: b"\xff".join([samples.CHINESE.encode()] * 2), "line 3"),
         ("a.md", samples.word_file, "not a text file"),
         ("a.pdf", samples.textless_pdf, "OCR"),
+        ("a.pdf", lambda: samples.scanned_pdf(None, None), "OCR"),
         ("a.pdf", lambda: samples.textless_pdf(limits.PDF_PAGES + 1), "more than 2000 pages"),
         ("a.pdf", lambda: samples.pdf(encrypt="sesame"), "password"),
         ("a.pdf", lambda: samples.pdf()[:600], "cut short"),

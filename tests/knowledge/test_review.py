@@ -7,6 +7,7 @@ from knowledge import purge, reading, review, upkeep
 from knowledge.models import Chunk, Document, KnowledgeBase, Version
 from productlines.entry import system_scope
 from productlines.models import AuditEntry
+from tests.knowledge.samples import scanned_pdf
 
 SECRET = "ghp_" + "a1B2c3D4e5F6" * 3
 
@@ -147,3 +148,13 @@ def test_the_reading_path_puts_the_lines_own_first(upload, line, shared):
     for order, document in enumerate([common, first, second]):
         upkeep.edit(system_scope(document.line), document, reading_order=order)
     assert list(reading.reading_path(system_scope(line))) == [first, second, common]
+
+
+def test_a_partly_scanned_pdf_is_searchable_and_names_its_unread_pages(upload, boss, settle, found):
+    document = upload("a.pdf", scanned_pdf("The walrus contract", None, "", None))
+    assert (document.status, found("walrus")) == ("ready", ["a.pdf"])
+    assert "were not read: 2, 4." in document.error
+    assert upload("a.pdf", scanned_pdf("The walrus contract, typed")).error == ""
+    review.revert(boss, document, 1)
+    settle(document)
+    assert "were not read: 2, 4." in document.error

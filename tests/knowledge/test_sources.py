@@ -24,6 +24,11 @@ def test_clutter_is_dropped_and_other_kinds_are_reported():
     assert (list(source.files), source.skipped) == (["a.md", ".cursor/rules/api.mdc"], ["a.png", "in.zip"])
 
 
+def test_a_second_entry_under_one_name_is_reported():
+    source = from_upload("a.zip", zipped({"d/a.md": b"one", "d\\a.md": b"two"}))
+    assert (source.files["d/a.md"](), source.skipped) == (b"one", ["d/a.md"])
+
+
 def test_entries_cannot_name_a_place_outside():
     source = from_upload("a.zip", zipped({"../../a.md": b"x", "/etc/b.md": b"x", "..\\c\\d.md": b"x"}))
     assert list(source.files) == ["a.md", "etc/b.md", "c/d.md"]
