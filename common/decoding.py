@@ -5,14 +5,19 @@ import re
 import chardet
 
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
+# A word or two of GBK, such as a file's name, reads about as well as Korean or Big5, which are rarer here.
+_ODDS: dict[str | None, int] = {"GB18030": 2}
 
 
 def encoding_of(data: bytes) -> str:
     # Opening pages of ASCII would use up what chardet examines. The cut keeps UTF-16 and UTF-32 aligned.
     first = _BEYOND_ASCII.search(data)
     telling = data[max(0, first.start() // 4 * 4 - 256) :] if first else data
-    found = chardet.detect(telling, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
-    return found["encoding"] or "utf-8"
+    guesses = chardet.detect_all(
+        telling, ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] * _ODDS.get(guess["encoding"], 1))
+    return best["encoding"] or "utf-8"
 
 
 def decode(data: bytes) -> str:

@@ -18,6 +18,21 @@ def test_chinese_after_pages_of_ascii_is_not_garbled(encoding):
     assert decode(text.encode(encoding)).endswith(TEXT)
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("文档.md", "gbk"),
+        ("评估.md", "gbk"),
+        ("退貨須於七日內申請。", "big5"),
+        ("환불은 사흘이 걸립니다.", "cp949"),
+        ("返金には三日かかります。", "cp932"),
+        ("Größe der Rückgabe", "cp1252"),
+    ],
+)
+def test_a_few_words_are_enough(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
 def test_coloured_terminal_output_is_text():
     assert decode("\x1b[31m错误\x1b[0m".encode()) == "\x1b[31m错误\x1b[0m"
 
