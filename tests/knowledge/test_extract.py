@@ -1,5 +1,7 @@
 import contextlib
 import sys
+import zipfile
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -178,3 +180,19 @@ def test_any_bytes_give_storable_text_or_a_refusal(data):
         assert read.title
         assert read.text.strip()
         assert not {"\0", "\r"} & set(read.text)
+
+
+@pytest.mark.parametrize(
+    ("names", "parts"),
+    [
+        ("refunds.doc refunds.odt refunds.rtf refunds.epub", ["Refund policy", "退款 takes three days.", MERGED_TABLE]),
+        ("times.xls times.ods", [f"Refund times\n\n{MERGED_TABLE}"]),
+        ("release.ppt release.odp", ["# Release steps", "Freeze the branch first"]),
+    ],
+)
+def test_older_and_open_formats_keep_text_and_tables(names, parts):
+    # The Word, Excel and PowerPoint files of `samples`, saved by `soffice --convert-to`.
+    with zipfile.ZipFile(Path(__file__).with_name("other_formats.zip")) as archive:
+        for name in names.split():
+            text = extract(name, archive.read(name)).text
+            assert [part for part in parts if part not in text] == [], name
