@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from knowledge import originals
-from knowledge.models import Document, KnowledgeBase, Version
+from knowledge.models import DeletedDocument, Document, KnowledgeBase, Version
 from knowledge.retrieval import sync
 from productlines import audit
 from productlines.access import Action, Scope
@@ -17,19 +17,21 @@ ERASERS: list[Callable[[Document], None]] = []
 
 @transaction.atomic
 def delete(scope: Scope, document: Document) -> None:
-    """Its versions and originals go. Runs keep the anchors that they were given."""
+    """Its versions and originals go. Runs keep the anchors that they were given, until a purge."""
     scope.require(Action.CURATE, document.line_id)
     audit.record(scope, "document.deleted", document.filename)
     _remove(Document.objects.filter(pk=document.pk))
 
 
 @transaction.atomic
-def purge(scope: Scope, document: Document) -> None:
+def purge(scope: Scope, document: Document | DeletedDocument) -> None:
+    """Delete it, unless that was done before, and erase its text from runs."""
     scope.require(Action.CURATE, document.line_id)
     for erase in ERASERS:
-        erase(document)
+        erase(Document(pk=document.pk, line_id=document.line_id))
     audit.record(scope, "document.purged", document.filename)
     _remove(Document.objects.filter(pk=document.pk))
+    DeletedDocument.objects.filter(pk=document.pk).delete()
 
 
 @transaction.atomic
@@ -43,6 +45,8 @@ def delete_base(scope: Scope, base: KnowledgeBase) -> None:
 
 def _remove(documents: QuerySet[Document]) -> None:
     files = set(Version.objects.filter(document__in=documents).values_list("original", flat=True))
+    traces = [DeletedDocument(**row) for row in documents.values("id", "line_id", "filename")]
+    DeletedDocument.objects.bulk_create(traces, ignore_conflicts=True)
     documents.delete()
     transaction.on_commit(lambda: originals.remove(files))
     sync.request()

@@ -70,15 +70,11 @@ def flag(scope: Scope, document: Document, note: str) -> Flag:
     return Flag.objects.update_or_create(document=document, user_id=scope.user_id, defaults={"note": note})[0]
 
 
-def resolve_flags(scope: Scope, document: Document) -> None:
-    scope.require(Action.CURATE, document.line_id)
-    document.flags.all().delete()
-
-
 @transaction.atomic
 def confirm(scope: Scope, document: Document) -> None:
     """An owner has read it and found it right: its flags go, and its next review is a year off."""
-    resolve_flags(scope, document)
+    scope.require(Action.CURATE, document.line_id)
+    document.flags.all().delete()
     Document.objects.filter(pk=document.pk).update(review_by=next_review(), version=F("version") + 1)
     audit.record(scope, "document.confirmed", document.filename)
     sync.request()
@@ -89,10 +85,18 @@ def edit(scope: Scope, document: Document, **details: Any) -> None:
     """Set the keeper, dates and order, unless the document has moved on from `document.version`."""
     scope.require(Action.CURATE, document.line_id)
     current = Document.objects.filter(pk=document.pk, version=document.version)
+    before = current.first()
     if not current.update(**details, version=document.version + 1, updated_at=timezone.now()):
         raise Conflict(_("Someone changed this document since you loaded it. Load it again and redo your edit."))
     document.refresh_from_db()
+    pairs = {name: (getattr(before, name), getattr(document, name)) for name in details}
+    if changes := [f"{name}: {_shown(old)} → {_shown(new)}" for name, (old, new) in pairs.items() if old != new]:
+        audit.record(scope, "document.edited", document.filename, "\n".join(changes))
     sync.request()
+
+
+def _shown(value: object) -> object:
+    return "-" if value is None else value
 
 
 def archive(scope: Scope, ids: Iterable[int]) -> int:

@@ -88,10 +88,11 @@ class DocumentAdmin(DocumentScreens):
             upkeep.edit(scope, obj, **details)
 
     def delete_model(self, request: HttpRequest, obj: Document) -> None:
-        purge.delete(self.scope_of(request, obj), obj)
+        self.delete_queryset(request, Document.objects.filter(pk=obj.pk))
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Document]) -> None:
         self._each(request, queryset, purge.delete)
+        self.message_user(request, _("Past runs keep their anchors. To erase those too, open Deleted documents."))
 
     def _each(self, request: HttpRequest, documents: QuerySet[Document], act: Callable[[Scope, Document], Any]) -> int:
         for document in documents:

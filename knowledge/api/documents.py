@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.db.models import Q, QuerySet, prefetch_related_objects
-from django.http import FileResponse
+from django.http import FileResponse, Http404
 from django.utils.translation import gettext as _
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -17,7 +17,7 @@ from common.errors import Refused
 from knowledge import intake, limits, purge, reading, review, upkeep
 from knowledge.api import shapes
 from knowledge.api.bases import PUSHING
-from knowledge.models import Document, KnowledgeBase, Version
+from knowledge.models import DeletedDocument, Document, KnowledgeBase, Version
 from knowledge.readers.sources import check_size
 from productlines.access import Action
 from productlines.scoped_api import ScopedViewSet
@@ -104,8 +104,12 @@ class DocumentViewSet(
     @extend_schema(request=None, responses={204: None})
     @action(["post"], detail=True)
     def purge(self, request: Request, pk: str) -> Response:
-        """Delete the document, and erase its text from past runs too."""
-        purge.purge(self.scope, self.get_object())
+        """Delete the document, and erase its text from past runs too. It may have been deleted already."""
+        try:
+            document = self.get_object()
+        except Http404:
+            document = DeletedDocument.objects.restrict(self.scope, Action.CURATE).one(pk=pk)
+        purge.purge(self.scope, document)
         return Response(status=204)
 
     def _versions(self) -> Any:

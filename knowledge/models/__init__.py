@@ -1,13 +1,14 @@
 """Line > knowledge base > document > version > chunk."""
 
 from knowledge.models.chunks import Chunk, Indexed, Vocabulary
-from knowledge.models.documents import PUBLISHED, UNDER_WAY, Document, Flag, KnowledgeBase
+from knowledge.models.documents import PUBLISHED, UNDER_WAY, DeletedDocument, Document, Flag, KnowledgeBase
 from knowledge.models.versions import Mark, Version
 
 __all__ = [
     "PUBLISHED",
     "UNDER_WAY",
     "Chunk",
+    "DeletedDocument",
     "Document",
     "Flag",
     "Indexed",

@@ -161,6 +161,22 @@ class Document(LineModel):
         return self.review_by is not None and self.review_by < timezone.localdate()
 
 
+class DeletedDocument(LineModel):
+    """Has the id of a deleted document, by which runs still quote it, so that it can be purged later."""
+
+    filename = models.CharField(
+        _("file name"), max_length=limits.FILENAME_CHARACTERS, help_text=_("The name that the document had.")
+    )
+    deleted_at = models.DateTimeField(_("deleted"), default=timezone.now, help_text=_("When it was deleted."))
+
+    class Meta:
+        verbose_name = _("deleted document")
+        verbose_name_plural = _("deleted documents")
+
+    def __str__(self) -> str:
+        return self.filename
+
+
 class Flag(ScopedModel):
     """A reader's word that a document is wrong. Resolving it deletes it."""
 

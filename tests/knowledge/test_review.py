@@ -158,3 +158,11 @@ def test_a_partly_scanned_pdf_is_searchable_and_names_its_unread_pages(upload, b
     review.revert(boss, document, 1)
     settle(document)
     assert "were not read: 2, 4." in document.error
+
+
+def test_edits_of_keeper_date_and_order_are_on_the_record(upload, boss, owner):
+    document = upload("a.md", "walrus")
+    upkeep.edit(boss, document, keeper=owner, reading_order=0, review_by=document.review_by)
+    upkeep.edit(boss, document, reading_order=0)
+    [entry] = AuditEntry.objects.filter(event="document.edited")
+    assert (entry.target, entry.detail) == ("a.md", f"keeper: - → {owner}\nreading_order: - → 0")
