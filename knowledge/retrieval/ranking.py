@@ -44,7 +44,7 @@ class Calibration:
 
 
 ENGLISH = Calibration(floor=1.0, neutral=0.38, weight=7.5, neutral_across=0.38, weight_across=7.5)
-MULTILINGUAL = Calibration(floor=1.0, neutral=0.46, weight=8.0, neutral_across=0.245, weight_across=12.0)
+MULTILINGUAL = Calibration(floor=1.0, neutral=0.445, weight=8.0, neutral_across=0.245, weight_across=12.0)
 
 
 class Candidate(NamedTuple):

@@ -16,6 +16,8 @@ _PASTED = re.compile(
     r"|^(?:Traceback |Caused by: |Exception in |E  |error[:\[]|panic: |[\w.$]*(?:Error|Exception): )"
     r"|^(?:at \S+ ?\(|#\d+ +0x|\S+:\d+)"  # a frame, or a place in a file
     r"|^.{0,24}\d\d:\d\d:\d\d"  # a log line
+    r"|^(?:[=_-]{5}|\d+ (?:error|warning|fail|pass)\w*\b.{0,30}$|running \d+ test)"  # a test runner's banner
+    r"|^(?:The|During handling of the) above exception"
 )
 _ERROR = re.compile(r"(?:Error|Exception|\berror|\bpanic)\b[^:]{0,12}: |\bERROR\b")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|[。！？\n]")
