@@ -102,7 +102,8 @@ def _load_rows(archive: ZipFile) -> None:
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
-        cursor.execute("ANALYZE")
+        if connection.vendor == "postgresql":
+            cursor.execute("ANALYZE")
 
 
 def _tables(registry: Apps) -> list[type[Model]]:

@@ -43,4 +43,4 @@ class Channel(virtual.Channel):
 
 
 class Transport(filesystem.Transport):
-    Channel = Channel
+    Channel: Any = Channel

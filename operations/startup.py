@@ -44,7 +44,7 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
-        reason = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else error
+        reason = str(getattr(error, "strerror", error)).partition(" (")[0].rstrip(".")
         raise Refused(
             _("Can't listen on %(host)s port %(port)s: %(reason)s. Choose another with --host or --port.")
             % {"host": host, "port": port, "reason": reason}

@@ -61,4 +61,5 @@ def load(model: type[Model], lines: Iterable[bytes]) -> None:
         return [field.get_db_prep_save(field.to_python(cell), database) for field, cell in cells]
 
     with database.cursor() as cursor:
-        cursor.executemany(insert, map(values, lines))
+        # Both drivers take the rows one by one, so memory doesn't grow with the table.
+        cursor.executemany(insert, map(values, lines))  # type: ignore[arg-type]

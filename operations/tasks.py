@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from celery import shared_task
 from django.core.management import call_command
-from django.db import connection
 from django.utils import timezone
 
 from operations.models import Job
@@ -17,13 +16,8 @@ def answer_doctor() -> None:
 
 
 @shared_task
-def tidy_database() -> None:
+def clear_sessions() -> None:
     call_command("clearsessions")
-    if connection.vendor == "sqlite":
-        # SQLite picks indexes by statistics that it never gathers by itself.
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA analysis_limit=1000")
-            cursor.execute("ANALYZE")
 
 
-SCHEDULE = {tidy_database: timedelta(hours=1)}
+SCHEDULE = {clear_sessions: timedelta(days=1)}

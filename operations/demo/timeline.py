@@ -30,7 +30,8 @@ class Timeline:
             for field in model._meta.concrete_fields:
                 if isinstance(field, DateTimeField):
                     rows = model._base_manager.filter(**{f"{field.name}__range": played}).values_list(field.name, "pk")
-                    table, column, key = map(quote, (model._meta.db_table, field.column, model._meta.pk.column))
+                    names = (model._meta.db_table, field.column, model._meta.pk.column)
+                    table, column, key = (quote(str(name)) for name in names)
                     with connection.cursor() as cursor:
                         cursor.executemany(
                             f"UPDATE {table} SET {column} = %s WHERE {key} = %s",

@@ -51,6 +51,7 @@ class Command(RefusingCommand):
         os._exit(0)
 
     def set_up(self, host: str, demo: bool) -> None:
+        self.say(_("Starting. The first time takes a few seconds longer."))
         with schema.schema_lock():
             if copy := schema.prepare(upgrade=True):
                 self.say(_("Upgraded the database. The old one is kept as %s.") % copy)
