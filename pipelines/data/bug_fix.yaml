@@ -90,7 +90,7 @@ hints: [
   escape, respect, preserve, restore, revert, skip, ignore, don't, do not, doesn't, does not, can't, cannot,
   won't, isn't, unable, times out, twice, not, no longer, never, proper, detect, reject, fallback,
   fall back, compatibility, mismatch, conflict, null, undefined, empty, lost, break, make sure, edge case,
-  test environment,
+  test environment, throws, 500, 502,
   ^修复, ^修正, ^解决, ^修一下, 纠正, 问题, 错误, 异常, 无法, 不能, 无效, 丢失, 缺失,
   导致, 避免, 防止, 出错, 不对, 有误, 不一致, 不显示, 没反应, 打不开, 超时, 溢出, 遮挡, 兼容, 未,
   没有, 不了, 冲突, 不准, 不全, 判空, 非预期, 测试环境,
