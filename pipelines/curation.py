@@ -1,6 +1,6 @@
 """Checks and saves for stages, pipelines and bindings, the same through the admin, REST and YAML."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
@@ -8,9 +8,8 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from common.text import clip
 from pipelines import limits
-from pipelines.effective import apply_overrides, layouts
+from pipelines.effective import START, apply_overrides, layouts
 from pipelines.models import Binding, Override, Pipeline, Stage
-from pipelines.ordering import START
 from productlines.access import Action, Scope
 from productlines.models import ProductLine
 
@@ -33,8 +32,7 @@ def check_binding(binding: Binding) -> None:
     """Refuse overrides that would do nothing to the pipeline as it is now, or would leave nothing of it."""
     found = layouts(binding.line_id)
     if not (layout := found.get(binding.intent)):
-        message = _("This line has no pipeline “%(name)s”. It has %(intents)s.")
-        raise ValidationError(message % {"name": clip(binding.intent, limits.KEY_LENGTH), "intents": ", ".join(found)})
+        raise ValidationError(no_such_pipeline(binding.intent, found))
     stages = [step.stage for step in layout.pipeline.steps.select_related("stage")]
     keys = [stage.key for stage in stages]
     overrides = binding.build_overrides()
@@ -45,11 +43,19 @@ def check_binding(binding: Binding) -> None:
             raise ValidationError(_("The pipeline already has the stage “%s”.") % key)
         needed = override.after if adds else key
         if needed not in (*keys, "", START):
-            message = _("The pipeline has no stage “%(key)s”. It has %(keys)s.")
-            raise ValidationError(message % {"key": needed, "keys": ", ".join(keys)})
+            raise ValidationError(no_such_stage(needed, keys))
         keys += [key] * adds
     if not apply_overrides(stages, overrides)[0]:
         raise ValidationError(_("A pipeline needs at least one stage."))
+
+
+def no_such_pipeline(name: str, intents: Iterable[str]) -> str:
+    message = _("This line has no pipeline “%(name)s”. It has %(intents)s.")
+    return message % {"name": clip(name, limits.KEY_LENGTH), "intents": ", ".join(intents)}
+
+
+def no_such_stage(key: str, keys: Iterable[str]) -> str:
+    return _("The pipeline has no stage “%(key)s”. It has %(keys)s.") % {"key": key, "keys": ", ".join(keys)}
 
 
 def _sentences(error: ValidationError) -> Iterator[str]:

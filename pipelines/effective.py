@@ -1,19 +1,19 @@
 """The pipelines as one line sees them: its own over Shared's, with its bindings applied."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType, SimpleNamespace
 from typing import Any
 
 from pipelines.models import Binding, Override, Pipeline, Stage, Step
-from pipelines.models.stages import WORDING
-from pipelines.ordering import add_stages
-from pipelines.wording import STAGE_TEXTS, columns, read
+from pipelines.models.stages import WORDING, WORDING_GROUPS
+from pipelines.wording import STAGE_TEXTS, read
 from productlines.access import SHARED_ID, Scope
 from productlines.caching import line_cache
 
 DEFAULT_INTENT = "FEATURE_DEV"
+START = "START"
 
 
 @dataclass(frozen=True)
@@ -147,15 +147,28 @@ def apply_overrides(stages: Sequence[Stage], overrides: Sequence[Override]) -> t
         elif override.action == Override.Action.REWORD:
             slots.append(Slot(stage, _rewording(override), "reworded"))
     slots = add_stages(slots, [(Slot(it.stage, _rewording(it), "added"), it.after) for it in added])
-    return [it for it in slots if it.change != "dropped"], [
-        Slot(it.stage, {}) for it in slots if it.change == "dropped"
-    ]
+    dropped = [Slot(it.stage, {}) for it in slots if it.change == "dropped"]
+    return [it for it in slots if it.change != "dropped"], dropped
+
+
+def add_stages(slots: Iterable[Slot], additions: Iterable[tuple[Slot, str]]) -> list[Slot]:
+    """Put each addition after the key that it names: first for START, and last for any other that is absent.
+
+    Additions after the same stage keep the order in which they are listed. YAML's `stages+` follows this too.
+    """
+    placed = list(slots)
+    latest: dict[str, str] = {}
+    for slot, after in additions:
+        places = {START: 0} | {it.key: at for at, it in enumerate(placed, 1)}
+        placed.insert(places.get(latest.get(after, after), len(placed)), slot)
+        if after in places:
+            latest[after] = slot.key
+    return placed
 
 
 def _rewording(override: Override) -> dict[str, str]:
     """Rewording a text in one language replaces it in both, or a reader of the other would miss the change."""
-    groups = [*map(columns, STAGE_TEXTS), ("gate_kind",)]
-    given = [group for group in groups if any(getattr(override, column) for column in group)]
+    given = [group for group in WORDING_GROUPS if any(getattr(override, column) for column in group)]
     return {column: getattr(override, column) for group in given for column in group}
 
 

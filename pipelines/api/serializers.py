@@ -72,13 +72,16 @@ class UseSerializer(serializers.Serializer):
     line = serializers.CharField(source="line.slug")
 
 
-class StageSerializer(_Shareable):
-    texts, identity = STAGE_TEXTS, "key"
-
+class _StageTexts(serializers.ModelSerializer):
     name = _plain(limits.NAME_LENGTH)
     instructions = _plain(limits.INSTRUCTIONS_LENGTH)
     deliverable = _plain()
     gate = _plain()
+
+
+class StageSerializer(_Shareable, _StageTexts):
+    texts, identity = STAGE_TEXTS, "key"
+
     used_in = serializers.SerializerMethodField()
 
     class Meta:
@@ -114,12 +117,8 @@ class PipelineSerializer(_Shareable):
         ]
 
 
-class OverrideSerializer(serializers.ModelSerializer):
+class OverrideSerializer(_StageTexts):
     stage = serializers.CharField(help_text="A key, as in a pipeline's stages.")
-    name = _plain(limits.NAME_LENGTH)
-    instructions = _plain(limits.INSTRUCTIONS_LENGTH)
-    deliverable = _plain()
-    gate = _plain()
 
     class Meta:
         model = Override

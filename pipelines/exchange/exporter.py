@@ -5,11 +5,9 @@ from types import SimpleNamespace
 from typing import Any
 
 import yaml
-from django.utils.translation import gettext as _
 
 from common.errors import NotFound
-from common.text import clip
-from pipelines import limits
+from pipelines.curation import no_such_pipeline
 from pipelines.effective import Layout, Slot, layouts
 from pipelines.models.fields import as_intent
 from pipelines.wording import PIPELINE_TEXTS, STAGE_TEXTS, from_columns
@@ -37,8 +35,7 @@ def export_pipelines(scope: Scope, intent: str = "") -> str:
     if not intent:
         return dump(as_document(layout, scope.line.language) for layout in found.values())
     if as_intent(intent) not in found:
-        message = _("This line has no pipeline “%(name)s”. It has %(intents)s.")
-        raise NotFound(message % {"name": clip(intent, limits.KEY_LENGTH), "intents": ", ".join(found)})
+        raise NotFound(no_such_pipeline(intent, found))
     return dump([as_document(found[as_intent(intent)], scope.line.language)])
 
 

@@ -13,8 +13,9 @@ from pipelines import limits
 from pipelines.curation import lock_line
 from pipelines.effective import layouts
 from pipelines.exchange.exporter import as_document, dump
-from pipelines.exchange.reader import read_drafts
+from pipelines.exchange.reader import PipelineDraft, read_drafts
 from pipelines.exchange.saving import save_drafts
+from pipelines.models import Pipeline
 from pipelines.models.fields import as_intent
 from productlines.access import Action, Scope
 
@@ -57,7 +58,7 @@ def import_pipelines(scope: Scope, text: str, *, dry_run: bool = False) -> Outco
     with transaction.atomic():
         lock_line(scope)
         before = _documents(scope)
-        save_drafts(scope, drafts, _("Imported from YAML"))
+        save_drafts(scope, _edited(scope, drafts, before), _("Imported from YAML"))
         after = _documents(scope)
         transaction.set_rollback(dry_run)
     changed = [intent for intent in after if after[intent] != before.get(intent)]
@@ -77,3 +78,11 @@ def import_pipelines(scope: Scope, text: str, *, dry_run: bool = False) -> Outco
 
 def _documents(scope: Scope) -> dict[str, dict[str, Any]]:
     return {intent: as_document(layout, scope.line.language) for intent, layout in layouts(scope.line.pk).items()}
+
+
+def _edited(scope: Scope, drafts: list[PipelineDraft], documents: dict[str, dict[str, Any]]) -> list[PipelineDraft]:
+    """Without Shared's pipelines that come back as exported: a copy would stop following Shared, and show no diff."""
+    own = Pipeline.objects.filter(line=scope.line).values_list("intent", flat=True)
+    inherited = {draft.intent.text for draft in drafts}.intersection(documents).difference(own)
+    exported = [read_drafts(dump([documents[intent]]), scope.line.language)[0] for intent in inherited]
+    return [draft for draft in drafts if draft not in exported]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
@@ -30,7 +30,7 @@ class Name:
     """An intent or a stage's key, and the line of the file that it is on."""
 
     text: str
-    at: int
+    at: int = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def _values(
         if given.keys() >= {text, *columns(text)}:
             problem = _("Give two of %(text)s, %(text)s_en and %(text)s_zh at most.") % {"text": text}
             raise refusal(_at(given[text]), problem)
-    values = {field: _READERS.get(field, _text)(given[field]) for field in fields if field in given}
+    values = {name: _READERS.get(name, _text)(given[name]) for name in fields if name in given}
     return to_columns(values, texts, language)
 
 

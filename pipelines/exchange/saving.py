@@ -9,13 +9,12 @@ from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from pipelines import limits
-from pipelines.curation import save_checked
-from pipelines.effective import Layout, Slot, layouts
+from pipelines.curation import no_such_stage, save_checked
+from pipelines.effective import START, Layout, Slot, add_stages, layouts
 from pipelines.exchange.reader import Name, PipelineDraft, StageDraft, refusal
 from pipelines.models import Binding, Override, Pipeline, Stage
 from pipelines.models.fields import as_intent
-from pipelines.models.stages import SHARED_PREFIX, WORDING, stage_library
-from pipelines.ordering import START, add_stages
+from pipelines.models.stages import SHARED_PREFIX, WORDING, WORDING_GROUPS, stage_library
 from pipelines.wording import PIPELINE_TEXTS, STAGE_TEXTS, columns, from_columns
 from productlines.access import SHARED_ID, Scope
 
@@ -87,7 +86,7 @@ class _Saver:
         """A second wording of one key, as in the export of a line that rewords a stage for one pipeline."""
         if self.line.pk == SHARED_ID:
             raise Refused(_("The stage “%s” is written out twice, in different words.") % stage.key)
-        groups = [group for group in (*map(columns, STAGE_TEXTS), ("gate_kind",)) if group[0] in values]
+        groups = [group for group in WORDING_GROUPS if group[0] in values]
         differing = [group for group in groups if any(values[it] != getattr(stage, it) for it in group)]
         return Slot(stage, {column: values[column] for group in differing for column in group})
 
@@ -95,7 +94,7 @@ class _Saver:
         intent = as_intent(draft.intent.text)
         present = self.known.get(intent)
         parent = self._parent(draft.extends) if draft.extends else None
-        slots = self._extended(parent, draft) if parent else self._listed(draft.stages, [])
+        slots = self._extended(parent, draft) if parent else self._listed(draft.stages)
         own = present and present.pipeline.line_id == self.line.pk
         pipeline = present.pipeline if present and own else Pipeline(line=self.line, intent=intent)
         binding = present.binding if present else Binding(line=self.line, intent=intent)
@@ -124,7 +123,11 @@ class _Saver:
         for name in draft.dropped:
             _require_among(name, [slot.key for slot in parent.slots])
         dropped = {name.text.lower() for name in draft.dropped}
-        added = self._listed(draft.added, [slot.key for slot in parent.slots if slot.key not in dropped])
+        kept = {slot.key for slot in parent.slots} - dropped
+        if again := next((entry.key for entry in draft.added if entry.key.text.lower() in kept), None):
+            problem = _("The pipeline already has the stage “%s”. To move or reword it, name it under stages- too.")
+            raise refusal(again.at, problem % again.text)
+        added = self._listed(draft.added)
         slots, places = [it for it in parent.slots if it.key not in {new.key for new in added}], []
         for at, entry in enumerate(draft.added):
             after = entry.after.text if entry.after else ""
@@ -135,18 +138,17 @@ class _Saver:
         placed = add_stages(slots, zip(added, places, strict=True))
         return [slot for slot in placed if slot.key not in dropped or slot in added]
 
-    def _listed(self, drafts: list[StageDraft], taken: list[str]) -> list[Slot]:
-        slots = []
+    def _listed(self, drafts: list[StageDraft]) -> list[Slot]:
+        slots: dict[str, Slot] = {}
         for draft in drafts:
             key = draft.key.text.lower()
             if key not in self.library:
                 raise refusal(draft.key.at, _("There is no stage “%s”. To create it, give its instructions.") % key)
             slot = self.defined.get(id(draft)) or Slot(self.library[key], {})
-            if slot.key in taken:
+            if slot.key in slots:
                 raise refusal(draft.key.at, _("The pipeline already has the stage “%s”.") % slot.key)
-            slots.append(slot)
-            taken.append(slot.key)
-        return slots
+            slots[slot.key] = slot
+        return list(slots.values())
 
     def _update(self, row: Stage | Pipeline | Binding, values: Mapping[str, Any]) -> None:
         if row.pk is None or _values_of(row, tuple(values)) != values:
@@ -175,8 +177,7 @@ def _parents_first(drafts: list[PipelineDraft]) -> list[PipelineDraft]:
 
 def _require_among(name: Name, keys: list[str]) -> None:
     if name.text.lower() not in keys:
-        problem = _("The pipeline has no stage “%(key)s”. It has %(keys)s.")
-        raise refusal(name.at, problem % {"key": name.text, "keys": ", ".join(keys)})
+        raise refusal(name.at, no_such_stage(name.text, keys))
 
 
 def _values_of(row: object, fields: tuple[str, ...]) -> dict[str, Any]:

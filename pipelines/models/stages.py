@@ -15,6 +15,8 @@ from productlines.access import SHARED_ID
 from productlines.scoping import CuratedModel, LineModel
 
 WORDING = (*columns(*STAGE_TEXTS), "gate_kind")
+# What is reworded together: a text in both its languages.
+WORDING_GROUPS = (*map(columns, STAGE_TEXTS), ("gate_kind",))
 SHARED_PREFIX = "shared/"
 
 _NAME = _("A word or two, shown in prompts and on the board.")

@@ -58,6 +58,22 @@ def test_importing_again_changes_nothing(load, hotfix):
     assert Pipeline.objects.get(intent="HOTFIX").version == Stage.objects.get(key="sign-off").version == 1
 
 
+def test_what_an_edited_export_leaves_alone_keeps_following_shared(scope, load, bind):
+    bind("BUG_FIX", changes=[{"action": "reword", "stage": "verify", "gate_kind": "check"}])
+    outcome = load(export_pipelines(scope).replace("name: Testing", "name: Checking"))
+    assert outcome.updated == ["TEST"]
+    assert [row.intent for row in Pipeline.objects.filter(line=scope.line)] == ["TEST"]
+    assert not Stage.objects.filter(line=scope.line).exists()
+
+
+def test_a_stage_is_reworded_by_dropping_and_adding_it(scope, load):
+    text = "intent: A\nextends: QUICK\nstages+: [{key: verify, gate_kind: check}]"
+    with pytest.raises(Refused, match=r"Line 3: .* under stages- too"):
+        load(text)
+    load(f"{text}\nstages-: [verify]")
+    assert [stage.gate_kind for stage in effective_pipelines(scope)["A"].stages] == ["reported", "check"]
+
+
 def test_a_dry_run_shows_every_pipeline_reached_and_saves_nothing(scope, load, hotfix):
     load(hotfix + "---\nintent: RELEASE\nstages: [sign-off]")
     before = export_pipelines(scope)
