@@ -20,7 +20,7 @@ from knowledge import limits
 from knowledge.readers.kinds import Kind
 from knowledge.readers.tables import Grid, Position, tidy
 
-# The share of a PDF's letters that its structured reading must keep to be preferred.
+# The share of a PDF's letters and digits that its structured reading must keep to be preferred.
 FAITHFUL = 0.97
 # Scanners stamp their pages with a few words, such as the name of the app.
 STAMP_LETTERS = 30
@@ -115,24 +115,24 @@ def from_pdf(data: bytes) -> Converted:
     if not any(_letters(texts[number]) for number in texts.keys() - scanned):
         sys.exit(Trouble.SCANNED)
     plain = "\n\n".join(texts.values())
-    letters = _letters(plain)
+    characters = Counter(filter(str.isalnum, plain))
     with contextlib.suppress(anydoc.ConvertError):
         structured = anydoc.to_markdown_bytes(data, "pdf", ocr="reject")
-        if (letters & Counter(structured)).total() >= FAITHFUL * letters.total():
+        if (characters & Counter(structured)).total() >= FAITHFUL * characters.total():
             return Converted(tidy(structured), scanned)
     # PDFium marks a hyphen that only broke a word at the end of a line.
     return Converted(plain.replace("\x02", "").replace("\ufffe", ""), scanned)
 
 
-def _letters(text: str) -> Counter[str]:
-    return Counter(filter(str.isalpha, text))
+def _letters(text: str) -> int:
+    return sum(map(str.isalpha, text))
 
 
 def _is_scan(pdf: Any, number: int, text: str) -> bool:
     """Whether pictures cover most of a page that has next to no text. A scan may be stored in strips."""
     import pypdfium2
 
-    if _letters(text).total() > STAMP_LETTERS:
+    if _letters(text) > STAMP_LETTERS:
         return False
     page = pdf[number - 1]
     boxes = (picture.get_bounds() for picture in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))
