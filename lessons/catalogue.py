@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from common.errors import NotFound
 from lessons.models import Rule, RuleStatus, Source
-from lessons.models.rules import APPROVED, rule_code
+from lessons.models.rules import rule_code
 from lessons.scoring.confidence import UNTRIED, Tally
 from lessons.scoring.standings import tallies
 from lessons.wording.fixes import gist
@@ -40,14 +40,6 @@ class Entry:
     pinned: bool
 
 
-def readable_rules(scope: Scope) -> QuerySet[Rule]:
-    """The line's own rules and Shared's approved ones. What other lines proposed to Shared stays out."""
-    rules = Rule.objects.restrict(scope)
-    if scope.line.pk == SHARED_ID and scope.can(Action.CURATE):
-        return rules
-    return rules.filter(~Q(line_id=SHARED_ID) | Q(status__in=APPROVED, approved_at__isnull=False))
-
-
 def code_filter(code: str) -> Q | None:
     """Matches the rules with an id such as R003, or is None when the text is no id."""
     if not (found := _CODE.fullmatch(code.strip())):
@@ -57,7 +49,7 @@ def code_filter(code: str) -> Q | None:
 
 
 def find_rule(scope: Scope, code: str) -> Rule:
-    if (matching := code_filter(code)) and (rule := readable_rules(scope).filter(matching).first()):
+    if (matching := code_filter(code)) and (rule := Rule.objects.restrict(scope).filter(matching).first()):
         return rule
     raise NotFound(_("There is no such rule."))
 
@@ -91,12 +83,12 @@ def sources_of(scope: Scope, rule: Rule) -> QuerySet[Source]:
 # Who asks matters only on Shared, through `_curator`, which is part of the cache's key.
 @line_cache("rules")
 def _rows(scope: Scope, _curator: bool) -> list[tuple[Any, ...]]:
-    return list(readable_rules(scope).order_by("-line_id", "number").values_list(*_FIELDS))
+    return list(Rule.objects.restrict(scope).order_by("-line_id", "number").values_list(*_FIELDS))
 
 
 @line_cache("rules")
 def _searchable(scope: Scope, _curator: bool) -> dict[int, tuple[str, frozenset[str]]]:
-    rows = readable_rules(scope).values_list("pk", "line_id", "number", "condition", "action", "keywords")
+    rows = Rule.objects.restrict(scope).values_list("pk", "line_id", "number", "condition", "action", "keywords")
     texts = {pk: (rule_code(line_id, n), " ".join([when, do, *words])) for pk, line_id, n, when, do, words in rows}
     return {pk: (f"{code} {text}".casefold(), gist(text)) for pk, (code, text) in texts.items()}
 

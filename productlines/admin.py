@@ -202,6 +202,11 @@ class UserAdmin(auth_admin.UserAdmin, ModelAdmin):
     list_display = ["username", "is_active", "is_superuser", "last_login"]
     list_filter = ["is_active", "is_superuser"]
 
+    def get_queryset(self, request: HttpRequest) -> Any:
+        # The history page looks for the row before it asks for permission, which would tell which ids exist.
+        accounts = super().get_queryset(request)
+        return accounts if request.user.is_superuser else accounts.none()
+
     def has_module_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.is_superuser
 

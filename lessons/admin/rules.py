@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
@@ -20,8 +20,7 @@ from lessons.admin import desk
 from lessons.admin.forms import RuleForm
 from lessons.governance import merging
 from lessons.models import Rule, RuleStatus, Standing
-from lessons.models.rules import APPROVED, CONTENT
-from productlines.access import SHARED_ID, Action
+from lessons.models.rules import CONTENT
 from productlines.scoped_admin import CuratedAdmin, owner_of
 
 
@@ -78,10 +77,7 @@ class RuleAdmin(CuratedAdmin):
         owner = owner_of(request)
         standing = Standing.objects.restrict(owner).filter(rule=OuterRef("pk"), line=OuterRef("line"))
         sums = {name: Subquery(standing.values(name)) for name in ("successes", "failures")}
-        rules = super().get_queryset(request).annotate(**sums)
-        return (
-            rules if owner.may(Action.CURATE, SHARED_ID) else rules.filter(~Q(line=SHARED_ID) | Q(status__in=APPROVED))
-        )
+        return super().get_queryset(request).annotate(**sums)
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         if code := catalogue.code_filter(search_term):

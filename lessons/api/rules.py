@@ -119,7 +119,7 @@ def serialize_rules(scope: Scope, pks: Sequence[int]) -> list[Any]:
     """These rules in this order, with the line's own figures."""
     if not pks:
         return []
-    found = catalogue.readable_rules(scope).select_related("contradicts").in_bulk(pks)
+    found = Rule.objects.restrict(scope).select_related("contradicts").in_bulk(pks)
     rules = [found[pk] for pk in pks if pk in found]
     rows = [
         {

@@ -6,8 +6,8 @@ from datetime import timedelta
 from django.db.models import Count, Max, Q
 from django.utils import timezone
 
-from lessons.catalogue import Entry, entries, readable_rules
-from lessons.models import Result, Standing, Use
+from lessons.catalogue import Entry, entries
+from lessons.models import Result, Rule, Standing, Use
 from lessons.models.rules import APPROVED
 from lessons.scoring.confidence import Tally
 from productlines.access import Scope
@@ -40,7 +40,7 @@ def largest_changes(scope: Scope) -> list[Shift]:
         last_hit=Max("created_at"),
     )
     sums = {pk: past for pk, *past in rows}
-    approvals = dict(readable_rules(scope).filter(status__in=APPROVED).values_list("pk", "approved_at"))
+    approvals = dict(Rule.objects.restrict(scope).filter(status__in=APPROVED).values_list("pk", "approved_at"))
     shifts = []
     for entry in entries(scope):
         if entry.pk in approvals:

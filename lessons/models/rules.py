@@ -1,6 +1,6 @@
 """Rules, and the errors and fixes that they came from."""
 
-from typing import Any
+from typing import Any, Self
 
 from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
 from django.db import models
@@ -11,8 +11,8 @@ from django.utils.translation import pgettext_lazy
 
 from lessons import validators
 from lessons.models.attempts import ID_LENGTH, Attempt
-from productlines.access import SHARED_ID, Actor
-from productlines.scoping import CuratedModel, LineModel, ScopedModel
+from productlines.access import SHARED_ID, Action, Actor
+from productlines.scoping import CuratedModel, LineModel, ScopedModel, ScopedQuerySet
 
 ACTION_LENGTH = 1000
 CONDITION_LENGTH = 500
@@ -68,6 +68,15 @@ class Author(models.TextChoices):
     PERSON = "person", _("A person")
     MINER = "miner", _("Mined from fixes")
     MODEL = "model", _("Drafted by the LLM")
+
+
+class RuleQuerySet(ScopedQuerySet["Rule"]):
+    def restrict(self, actor: Actor, action: Action = Action.READ) -> Self:
+        """What lines have proposed to Shared is for Shared's owners alone, until they approve it."""
+        rules = super().restrict(actor, action)
+        if actor.may(Action.CURATE, SHARED_ID):
+            return rules
+        return rules.filter(~Q(line=SHARED_ID) | Q(status__in=APPROVED, approved_at__isnull=False))
 
 
 class Rule(CuratedModel, LineModel):
@@ -224,6 +233,8 @@ class Rule(CuratedModel, LineModel):
         verbose_name=_("copy on Shared"),
         help_text=_("The copy that was proposed to Shared."),
     )
+
+    objects = RuleQuerySet.as_manager()  # type: ignore[misc]
 
     class Meta:
         verbose_name = _("rule")
