@@ -1,5 +1,7 @@
 """Limits on what callers send. Each is set well above real use; docs/reference.md lists them."""
 
+import re
+
 from django.utils.translation import gettext as _
 
 from common.errors import TooLarge
@@ -13,7 +15,10 @@ REASON = 10_000
 LABEL = 300
 
 REQUEST_BYTES = 16 * 2**20  # Any request but a file upload.
+JSON_VALUES = 100_000  # In the lists and objects of one request.
 CALLS_PER_MINUTE = 12_000  # For each token, in each web process.
+
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 def bounded(text: str, limit: int, what: str) -> str:
@@ -24,3 +29,10 @@ def bounded(text: str, limit: int, what: str) -> str:
             % {"what": what, "size": len(text), "limit": limit}
         )
     return storable(text)
+
+
+def bounded_json(body: bytes) -> bytes:
+    """Refuses a body of too many values before it is parsed: millions fit in one, and each costs memory and time."""
+    if body.count(b",") >= JSON_VALUES and _JSON_STRING.sub(b"", body, 2 * JSON_VALUES).count(b",") >= JSON_VALUES:
+        raise TooLarge(_("The request is too large. Send less at a time."))
+    return body

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 
 from common.errors import Forbidden, Refused, refusal_for
+from common.limits import bounded_json
 from mcp_bridge.calls import call_tool
 from productlines.models import TokenKind
 from productlines.scoped_api import REFUSAL_HEADERS
@@ -42,7 +43,7 @@ def _check_origin(request: HttpRequest) -> None:
 
 def _answer(request: HttpRequest, scope: TokenScope) -> HttpResponse:
     try:
-        message = json.loads(request.body)
+        message = json.loads(bounded_json(request.body))
     except (ValueError, RecursionError):
         return _error(400, PARSE_ERROR, "The body is not valid JSON.")
     if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":

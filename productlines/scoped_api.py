@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, cast
 
 from django.contrib.auth.models import User
-from django.core.exceptions import RequestDataTooBig, ValidationError
+from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import ProtectedError, QuerySet, RestrictedError
 from django.utils.translation import gettext as _
@@ -47,9 +47,8 @@ class ScopedView(views.APIView):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        size = int(request.META.get("CONTENT_LENGTH") or 0)
-        if size > limits.REQUEST_BYTES and not request.content_type.startswith("multipart/"):
-            raise RequestDataTooBig
+        if not request.content_type.startswith("multipart/"):
+            limits.bounded_json(request.body)  # Reading it applies the limit on size, which DRF's parsers don't.
 
 
 class ScopedViewSet(ScopedView, viewsets.GenericViewSet):
