@@ -12,6 +12,7 @@ from lessons.models.rules import CONDITION_LENGTH
 from lessons.validators import MAX_ITEM_LENGTH
 from lessons.wording.fixes import concreteness, same_fix
 from lessons.wording.keywords import choose_keywords
+from lessons.wording.vocabulary import subject_words
 from productlines.access import Scope
 
 REVIEW_SCORE = 0.6
@@ -87,5 +88,8 @@ def _word(scope: Scope, rule: Rule, best: Source, sources: Sequence[Source]) -> 
     names = {"subject": ", ".join(subject[:3]), "error": best.error.root_type or best.error.category}
     condition = _("The task touches %(subject)s, or %(error)s appears.") if rule.keywords else _("%(error)s appears.")
     rule.condition = clip(condition % names, CONDITION_LENGTH)
+    if subject_words(best.error.root_type):
+        # A task may name the error itself. A type of no telling category, such as a failed assertion, needs company.
+        rule.keywords[best.error.root_type] = 1.0 if best.error.category in _CATEGORIES else 0.5
     risks = [best.error.error, *(effect for source in sources for effect in source.error.side_effects)]
     rule.hints = list(dict.fromkeys(clip(risk, MAX_ITEM_LENGTH) for risk in risks if risk.strip()))[:_MOST_HINTS]

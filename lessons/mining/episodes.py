@@ -94,4 +94,4 @@ def describe_diff(diff: str) -> str:
 
 
 def _excerpt(lines: list[str]) -> str:
-    return clip(one_line(" ".join(lines)).replace("`", "'"), 200)
+    return clip(one_line(" ↵ ".join(filter(str.strip, lines))).replace("`", "'"), 200)

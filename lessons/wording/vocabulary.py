@@ -16,7 +16,7 @@ _EMPTY_ENGLISH = """
     fixed flaky found function get give go going good got guard handle happen help here incorrect inspect
     investigate isn keep last later let like line little logic look made maybe method missing much necessary
     never next nil none now null off ok old once one out over pass place probably proper properly put raise
-    really regression repair rerun resolve right run same see seem set show solve somehow
+    really redacted regression repair rerun resolve right run same see seem set show solve somehow
     someone something sometimes somewhere start still stop stuff sure take task test thing think throw time
     today try two undefined unexpected until up value way whenever won work write wrong
     c cpp go java js jsx main py rs self src ts tsx txt

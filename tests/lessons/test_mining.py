@@ -33,6 +33,14 @@ def test_two_tasks_with_one_fix_make_a_rule_for_a_third(scope, mend, scope_for, 
     assert record_attempt(scope, Report("c", "x", 1, crash("tenant"))).rules[0].action == FIX
 
 
+def test_a_task_that_names_the_error_gets_a_rule_that_has_no_other_subject(scope, mend):
+    for task_id in "ab":
+        mend(task_id, "添加空值检查", output="java.lang.NullPointerException\n\tat A.main(A.java:3)\n")
+    review.approve(scope, Rule.objects.get())
+    assert given(scope, "修复结算时的NullPointerException") == ["R001"]
+    assert given(scope, "Log each exception, and hide the mouse pointer") == []
+
+
 def test_a_pass_wakes_the_miner(scope, django_capture_on_commit_callbacks):
     with django_capture_on_commit_callbacks(execute=True):
         record_attempt(scope, Report("t", "pytest", 1, none_error()))
