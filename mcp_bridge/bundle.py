@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from common import redaction
+
 # A module is compiled only when it is imported, which keeps a hook's start short.
 _FRAME = """\
 #!/usr/bin/env python3
@@ -21,7 +23,7 @@ MODULES = {}
 
 class Importer:
     def find_spec(self, name, path=None, target=None):
-        return ModuleSpec(name, self, is_package=name == "vibe") if name in MODULES else None
+        return ModuleSpec(name, self, is_package="." not in name) if name in MODULES else None
 
     def create_module(self, spec):
         return None
@@ -43,8 +45,10 @@ if __name__ == "__main__":
 
 def bundle(url: str) -> str:
     """The client's text. It calls `url` unless it is told another address."""
-    modules = []
-    for path in sorted(Path(__file__).with_name("client").glob("*.py")):
-        name = f"vibe.{path.stem}".removesuffix(".__init__")
-        modules.append(f"MODULES[\"{name}\"] = r'''\n{path.read_text('utf-8')}'''\n")
+    files = sorted(Path(__file__).with_name("client").glob("*.py"))
+    texts = {f"vibe.{path.stem}".removesuffix(".__init__"): path.read_text("utf-8") for path in files}
+    # The offline log is redacted by the very code that the server uses.
+    texts["common"], texts["common.patterns"] = "", texts.pop("vibe.patterns")
+    texts["common.redaction"] = Path(redaction.__file__).read_text("utf-8")
+    modules = (f"MODULES[\"{name}\"] = r'''\n{text}'''\n" for name, text in texts.items())
     return _FRAME % ("\n".join(modules), url.rstrip("/"))

@@ -8,9 +8,8 @@ import re
 import sys
 import time
 import zlib
-from datetime import datetime, timezone
-from typing import Any
 
+from . import Any
 from .offline import deliver
 from .private import HOME, read_json, write_private
 from .server import Problem, Server
@@ -29,7 +28,7 @@ def on_trial() -> bool:
 
 
 def masked(text: str, server: Server) -> str:
-    """Hides the secrets that only this machine can recognise. The server redacts the rest."""
+    """Hides the secrets that only this machine can recognise. The rest is redacted where it is stored."""
     secrets = [value for name, value in os.environ.items() if SECRET_VARIABLE.search(name)]
     for secret in (server.token, *secrets):
         if len(secret) >= 12:
@@ -59,7 +58,7 @@ class Recorder:
     def record(self, command: str, exit_code: int | None, output: str, **more: Any) -> dict[str, Any]:
         command = masked(command, self.server)[:COMMAND_LIMIT]
         entry = {
-            "ts": datetime.now(timezone.utc).isoformat(),
+            "ts": _now(),
             "key": os.urandom(16).hex(),
             "task_id": self.task,
             "session_id": self.conversation,
@@ -79,9 +78,9 @@ class Recorder:
             self._save()
         return reply
 
-    def explain(self, sentence: str, task: str = "") -> None:
+    def explain(self, sentence: str) -> None:
         """Gives the fix to the task that was last asked for one."""
-        task = task or self.state.get("asked")
+        task = self.task or self.state.get("asked")
         if not task:
             raise Problem("no failure has just been mended here; use `vibe run --fix SENTENCE -- COMMAND`")
         self.server.call("/hooks/fix/", {"task_id": task, "fix": masked(sentence, self.server)})
@@ -118,6 +117,11 @@ class Recorder:
             write_private(self.path, json.dumps(self.state))
         except OSError:
             return  # An agent's sandbox may keep the home folder read-only. Diffs then start at HEAD.
+
+
+def _now() -> str:
+    seconds, nanoseconds = divmod(time.time_ns(), 10**9)
+    return time.strftime(f"%Y-%m-%dT%H:%M:%S.{nanoseconds // 1000:06}Z", time.gmtime(seconds))
 
 
 def advice(reply: dict[str, Any]) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import os
 import sys
 
 from .server import Problem
@@ -31,8 +30,7 @@ def parser() -> argparse.ArgumentParser:
     fix = command("fix", "run", "say in a sentence what fixed the last failure")
     fix.add_argument("sentence", nargs="+")
     for sub in (run, fix):
-        task = os.environ.get("VIBE_TASK", "")
-        sub.add_argument("--task", default=task, help="a run id or your own; default: the active run")
+        sub.add_argument("--task", help="a run id or your own; default: VIBE_TASK, or the active run")
     command("send", "run", "send the attempts that wait in .vibe_log/")
 
     gate = command("gate", "gate", "exit with 0 only if the commit's run is passed and verified")
@@ -69,5 +67,3 @@ def dispatch() -> int:
     except (Problem, OSError) as problem:
         print(f"vibe: {problem}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        return 130

@@ -7,12 +7,12 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import Any
 
+from . import Any
 from .capture import Recorder, advice, on_trial
 from .excerpt import Excerpt
 from .payloads import is_attempt, result_of
-from .server import ORIGIN, find_server, preload, saved_login
+from .server import ORIGIN, find_server, saved_login
 from .worktree import Worktree
 
 
@@ -53,7 +53,6 @@ def _answer(agent: str, payload: dict[str, Any]) -> str:
 
 
 def _recorder(payload: dict[str, Any]) -> Recorder:
-    preload()
     tree = Worktree(Path(payload.get("cwd") or (payload.get("workspace_roots") or ["."])[0]))
     # Never VIBE_URL: a repository's agent settings can set the variables of a hook.
     url = saved_login(tree.repository).get("url") or ORIGIN

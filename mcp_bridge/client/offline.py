@@ -7,17 +7,21 @@ import json
 import os
 import time
 from pathlib import Path
-from typing import Any
 
+from . import Any
 from .private import opener, private_folder, write_private
 from .server import Away, Refused, Server
 
 # These say that the entry itself is at fault, so that sending it again can't help.
 HOPELESS = (400, 413)
 DAY_LIMIT = 50_000_000
+TEXTS = ("command", "error_message", "code_snippet", "fix_action")
 
 
 def keep(folder: Path, entry: dict[str, Any]) -> None:
+    from common.redaction import redact  # Only here, since its patterns take long to compile.
+
+    entry = {name: redact(value) if name in TEXTS else value for name, value in entry.items()}
     path = private_folder(folder) / time.strftime("%Y-%m-%d.jsonl")
     with open(path, "a+b", buffering=0, opener=opener) as file:
         size = file.seek(0, os.SEEK_END)
@@ -102,4 +106,4 @@ def deliver(server: Server, folder: Path, entry: dict[str, Any]) -> dict[str, An
         if "timed out" in str(problem):
             write_private(silent, "")
         keep(folder, entry)
-        raise Away(f"{problem}; the attempt waits in {folder.name}/") from problem
+        raise Away(f"{str(problem).rstrip('.')}; the attempt waits in {folder.name}/") from problem

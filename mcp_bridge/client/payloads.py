@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any
+
+from . import Any
 
 # Commands that only look around: a `grep` that finds nothing has not failed, and `cat` may show secrets.
 _LOOKING = re.compile(

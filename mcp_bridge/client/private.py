@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import os
 from pathlib import Path
-from typing import Any
+
+from . import Any
 
 HOME = Path("~/.vibe").expanduser()
 

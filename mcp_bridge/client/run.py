@@ -10,21 +10,20 @@ import subprocess
 import sys
 import threading
 import time
-from argparse import Namespace
 from pathlib import Path
-from typing import IO
 
+from . import Any
 from .capture import Recorder, advice, masked, on_trial
 from .excerpt import Excerpt
 from .offline import flush
-from .server import Problem, find_server, preload
+from .server import Problem, find_server
 from .worktree import Worktree
 
 
 class Relay(threading.Thread):
     """Copies one of the command's streams to ours, byte for byte."""
 
-    def __init__(self, source: IO[bytes], target: int, excerpt: Excerpt, lock: threading.Lock) -> None:
+    def __init__(self, source: Any, target: int, excerpt: Excerpt, lock: threading.Lock) -> None:
         super().__init__(daemon=True)
         self.source, self.target, self.excerpt, self.lock = source, target, excerpt, lock
         self.idle_since: float | None = None
@@ -76,24 +75,27 @@ def passthrough(command: list[str]) -> tuple[int, str]:
     return code, excerpt.text()
 
 
-def run(args: Namespace) -> int:
+def run(args: Any) -> int:
     command = args.command[args.command[:1] == ["--"] :]
     if not command:
         raise Problem("give the command to run: vibe run -- COMMAND")
-    preload()
+    return run_command(command, args.fix, args.task, args.url)
+
+
+def run_command(command: list[str], fix: str = "", task: str = "", url: str = "") -> int:
     started = time.monotonic()
     code, output = passthrough(command)
     duration = round((time.monotonic() - started) * 1000)
     stopped = code in (-signal.SIGINT, -signal.SIGTERM)
     if not stopped and not on_trial():
         try:
-            recorder = _recorder(args)
+            recorder = _recorder(task, url)
             reply = recorder.record(
                 shlex.join(command),
                 128 - code if code < 0 else code,
                 output,
                 duration_ms=duration,
-                fix_action=masked(args.fix, recorder.server),
+                fix_action=masked(fix, recorder.server),
             )
             note = advice(reply)
         except Exception as problem:  # Whatever goes wrong here, the command's own result stands.
@@ -108,14 +110,14 @@ def run(args: Namespace) -> int:
     return code
 
 
-def fix(args: Namespace) -> int:
+def fix(args: Any) -> int:
     if not on_trial():
-        _recorder(args).explain(" ".join(args.sentence), args.task)
+        _recorder(args.task, args.url).explain(" ".join(args.sentence))
     print("Noted.")
     return 0
 
 
-def send(args: Namespace) -> int:
+def send(args: Any) -> int:
     tree = Worktree(Path.cwd())
     flush(find_server(tree.repository, args.url), tree.log, seconds=float("inf"))
     (tree.log / "silent").unlink(missing_ok=True)
@@ -123,6 +125,6 @@ def send(args: Namespace) -> int:
     return 0
 
 
-def _recorder(args: Namespace) -> Recorder:
+def _recorder(task: str, url: str) -> Recorder:
     tree = Worktree(Path.cwd())
-    return Recorder(tree, find_server(tree.repository, args.url), task=args.task)
+    return Recorder(tree, find_server(tree.repository, url), task=task or os.environ.get("VIBE_TASK", ""))

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import importlib
 import json
 import os
-import sys
-import threading
 import time
-from typing import Any
 from urllib.parse import urlsplit
 
+from . import Any
 from .private import HOME, read_json, write_private
+from .wire import exchange
 
 LOGINS = HOME / "logins.json"
 # `bundle` fills this in with the address of the server that hands the file out.
@@ -38,10 +36,6 @@ class Server:
 
     def call(self, path: str, data: Any = None, *, content_type: str = "application/json") -> Any:
         """GETs, or POSTs `data`. It follows no redirect, so the token reaches this address alone."""
-        import http.client
-
-        address = urlsplit(self.url)
-        kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
         body = data if data is None or isinstance(data, bytes) else json.dumps(data).encode()
         headers = {
             "Authorization": f"Bearer {self.token}",
@@ -49,23 +43,20 @@ class Server:
             "Accept": "application/json",
         }
         try:
-            connection = kind(address.netloc, timeout=self.timeout)
-            connection.request("GET" if body is None else "POST", address.path + path, body, headers)
-            response = connection.getresponse()
-            text = response.read().decode(errors="replace")
-            connection.close()
-        except (OSError, http.client.HTTPException) as error:
+            status, content = exchange(self.url + path, headers, body, self.timeout)
+        except (OSError, ValueError) as error:
             raise Away(f"can't reach {self.url}: {error}") from error
-        if response.status >= 500:
-            raise Away(f"{self.url} answered {response.status}")
+        if status >= 500:
+            raise Away(f"{self.url} answered {status}")
+        text = content.decode(errors="replace")
         try:
             reply = json.loads(text)
         except ValueError:
-            if response.status == 413:
+            if status == 413:
                 raise Refused(413, "too large") from None
-            raise Away(f"{self.url} answered {response.status}, and not as Vibe Factory does") from None
-        if response.status >= 300:
-            raise Refused(response.status, reply.get("detail", text) if isinstance(reply, dict) else text)
+            raise Away(f"{self.url} answered {status}, and not as Vibe Factory does") from None
+        if status >= 300:
+            raise Refused(status, reply.get("detail", text) if isinstance(reply, dict) else text)
         return reply
 
     def api(self, path: str, data: Any = None, **options: str) -> Any:
@@ -78,12 +69,6 @@ class Server:
                     raise
                 time.sleep(5)
         raise Away("the server keeps answering that there are too many calls")
-
-
-def preload() -> None:
-    """Importing `http.client` takes a fifth of a hook's time, so it is done while git or the command runs."""
-    sys.setswitchinterval(0.0005)
-    threading.Thread(target=importlib.import_module, args=["http.client"]).start()
 
 
 def checked_url(url: str) -> str:

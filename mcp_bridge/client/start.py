@@ -13,8 +13,15 @@ def main() -> int:
             from .hook import hook
 
             return hook("".join(sys.argv[2:3]))
+        if sys.argv[1:3] == ["run", "--"] and sys.argv[3:]:
+            # With no option to read, building the parser would only cost time.
+            from .run import run_command
+
+            return run_command(sys.argv[3:])
         from .cli import dispatch
 
         return dispatch()
+    except KeyboardInterrupt:
+        return 130
     finally:
         gc.freeze()

@@ -17,7 +17,8 @@ SECRET_FILES = [
     *("credentials", "credentials.json", "service-account*.json", "secret.y*ml", "secrets.y*ml"),
     *("secrets.json", "secrets.toml", "secrets.properties", ".env*/**", ".ssh/**", ".aws/**"),
 ]
-WITHOUT_SECRETS = ["--", ".", *(f":(exclude,glob,icase)**/{name}" for name in SECRET_FILES)]
+WITHOUT_SECRETS = [f":(exclude,glob,icase)**/{name}" for name in SECRET_FILES]
+_FEW_FILES = 20
 
 
 def git(folder: Path, *args: str, env: dict[str, str] | None = None, timeout: float | None = None) -> str:
@@ -83,16 +84,25 @@ class Worktree:
             index.write_bytes(original.read_bytes())
             # Git rereads the files that are as young as the index, so the copy must keep its age.
             os.utime(index, ns=(stat.st_atime_ns, stat.st_mtime_ns))
-            git(self.root, "add", "-A" if new_files else "-u", *WITHOUT_SECRETS, env=env, timeout=timeout)
+            if paths := ["."] if new_files else self._changed(timeout):
+                mode = "-A" if new_files else "-u"
+                git(self.root, "add", mode, "--", *paths, *WITHOUT_SECRETS, env=env, timeout=timeout)
             return git(self.root, "write-tree", "--missing-ok", env=env, timeout=timeout)
         finally:
             index.unlink(missing_ok=True)
+
+    def _changed(self, timeout: float | None) -> list[str]:
+        """Pathspecs that cover the changed files. Naming a few spares git from trying every exclusion on every file."""
+        listed = git(self.root, "diff-files", "--name-only", "-z", timeout=timeout)
+        names = listed.split("\0")[:-1]
+        return ["."] if len(names) > _FEW_FILES or not listed.isascii() else [f":(literal){name}" for name in names]
 
     def diff(self, old: str, new: str, limit: int, timeout: float | None = 3) -> str:
         """At most `limit` characters, shared between the files so that a lock file can't take them all."""
         if old == new:
             return ""
-        patch = git(self.root, "diff-tree", "-p", old, new, *WITHOUT_SECRETS, env=self._scratch(), timeout=timeout)
+        paths = ["--", ".", *WITHOUT_SECRETS]
+        patch = git(self.root, "diff-tree", "-p", old, new, *paths, env=self._scratch(), timeout=timeout)
         files = [part for part in re.split(r"(?m)^(?=diff --git )", patch + "\n") if part.strip()]
         files = [part for part in files if not re.search(r"PRIVATE KEY|(?m:^.[\w+/]{64,76}\r?$)", part)]
         kept = []

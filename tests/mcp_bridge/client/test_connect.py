@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from common import redaction
 from mcp_bridge import client
 from mcp_bridge.bundle import bundle
 from mcp_bridge.setup import AGENTS, SNIPPET, settings_for
@@ -21,8 +22,9 @@ def test_the_one_file_holds_every_module_in_the_syntax_of_python_3_9():
     scope = {"__name__": "inspected"}
     statements = ast.parse(bundle("https://vibe.example.com")).body
     exec(compile(ast.Module([s for s in statements if isinstance(s, ast.Assign)], []), "vibe", "exec"), scope)
-    sources = sorted(path.read_text("utf-8") for path in Path(client.__file__).parent.glob("*.py"))
-    assert sorted(text[1:] for text in scope["MODULES"].values()) == sources
+    paths = [*Path(client.__file__).parent.glob("*.py"), Path(redaction.__file__)]
+    sources = sorted(path.read_text("utf-8") for path in paths)
+    assert sorted(text[1:] for text in scope["MODULES"].values() if text.strip()) == sources
     for source in sources:
         ast.parse(source, feature_version=(3, 9))
 

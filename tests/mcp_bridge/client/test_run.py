@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
+from common.redaction import redact
 from tests.checkouts import Checkout
+from tests.common.test_redaction import HARMLESS, RANDOM, SECRETS
 
 FAIL = ("-c", "raise SystemExit(3)")
 
@@ -98,6 +100,34 @@ def test_secrets_of_the_environment_are_masked(alone):
     program = "import os, sys; sys.exit(os.environ['VIBE_TOKEN'] + os.environ['DB_PASSWORD'])"
     alone.python("-c", program, DB_PASSWORD="correct horse battery")
     assert alone.logged()[0]["error_message"] == "[REDACTED][REDACTED]\n"
+
+
+def test_the_offline_log_is_redacted_as_the_server_would(alone):
+    secrets = [template.replace("§", secret) for template, secret in SECRETS]
+    output = "\n".join([*secrets, *HARMLESS, "密码为：Tr0ub4dor3"])
+    alone.write({"out.txt": output, "README.md": f'password = "{RANDOM}"\n'})
+    program = "import sys; sys.stdout.buffer.write(open('out.txt', 'rb').read()); sys.exit(1)"
+    fix = f"Set api_key={RANDOM}"
+    done = alone.vibe("run", "--fix", fix, "--", sys.executable, "-c", program, "--token", RANDOM)
+    [entry] = alone.logged()
+    assert entry["error_message"] == redact(output) != output
+    assert "+password" in entry["code_snippet"] and RANDOM not in str(entry)
+    assert RANDOM in done.stdout and "Warning" not in done.stderr
+
+
+@pytest.mark.parametrize("names", [["a [1]*.py"], ["订单.py"], [f"{n}.py" for n in range(30)]])
+def test_changed_and_deleted_files_are_found_whatever_their_names_or_number(alone, names):
+    alone.commit(dict.fromkeys(names, "old\n"))
+    alone.write(dict.fromkeys(names, "new\n"))
+    (alone.root / "README.md").unlink()
+    alone.python(*FAIL)
+    diff = alone.logged()[0]["code_snippet"]
+    assert diff.count("+new") == len(names) and "-A shop." in diff
+
+
+def test_recording_loads_none_of_the_slow_modules(shop):
+    loaded = shop.vibe("run", "--", "false", PYTHONPROFILEIMPORTTIME="1").stderr.split()
+    assert "socket" in loaded and not {"argparse", "typing", "ssl", "email", "common.redaction"} & set(loaded)
 
 
 def test_a_log_folder_that_is_a_link_is_left_alone(alone):
