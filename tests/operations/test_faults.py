@@ -38,7 +38,7 @@ def test_kills_during_an_import_lose_no_document_and_no_report(team):
             team.upload("pages.zip", zip_of(range(kill * batch, (kill + 1) * batch)))
             wait_for(lambda done=done: team.count("ready") > done, every=0.01)
             time.sleep(dice.random() / 5)
-            (worker,) = site.children()
+            (worker,) = wait_for(site.children)
             if kill % 2:
                 worker.kill()
             else:
