@@ -11,7 +11,9 @@ _CLAUSE_END = re.compile(r"[;\n。]|\.\s")
 _DENIAL = re.compile(
     r"\b(?:not (?:been |be )?(?:appl|relevant|needed|necessary|used|follow|required|related)|n/a\b|inapplicable"
     r"|irrelevant|unrelated|unnecessary|unused|skipped|ignored|no need|out of scope)"
-    r"|n[’']t (?:be )?(?:appl|relevant|need|use|follow|touch)|\b(?:does|did) not\b|^\W*(?:no|not|skip)\b"
+    # In "added a guard so that it does not crash", the rule was applied.
+    r"|(?:n[’']t|\b(?:do|does|did) not) (?:be )?(?:appl|relevant|need|use|follow|touch|involve|affect|concern|matter"
+    r"|fit)|\b(?:task|change|diff|fix) (?:does not|doesn[’']t|has no|touches no|involves no)\b|^\W*(?:no|not|skip)\b"
     r"|不适用|无关|不相关|不需要|无需|不涉及|已跳过|已忽略|用不[上到]|[未没不]有?(?:应用|采用|使用|遵循|涉及|用到)",
     re.IGNORECASE | re.ASCII,
 )
