@@ -54,24 +54,21 @@ def find_rule(scope: Scope, code: str) -> Rule:
     raise NotFound(_("There is no such rule."))
 
 
-def describe(scope: Scope, rules: Iterable[Rule]) -> list[Entry]:
+def describe(scope: Scope, rules: Iterable[Any]) -> list[Entry]:
     figures, now = tallies(scope), timezone.now()
-    rows = ([getattr(rule, name) for name in _FIELDS] for rule in rules)
-    return [_entry(figures.get(row[0], UNTRIED), now, *row) for row in rows]
+    return [_entry(rule, figures, now) for rule in rules]
 
 
 def entries(scope: Scope, status: str = "", query: str = "") -> list[Entry]:
     """Best confidence first. A `query` keeps the rules that hold its words, the most of them first."""
     rows = _rows(scope, scope.can(Action.CURATE))
-    figures, now = tallies(scope), timezone.now()
     fit: dict[int, int] = {}
     if query := query.strip().casefold():
         wanted = gist(query)
         texts = _searchable(scope, scope.can(Action.CURATE))
         fit = {pk: len(wanted & words) + 2 * (query in text) for pk, (text, words) in texts.items()}
-        rows = [row for row in rows if fit.get(row[0])]
-    found = (_entry(figures.get(row[0], UNTRIED), now, *row) for row in rows)
-    kept = (entry for entry in found if status in ("", entry.status))
+        rows = [row for row in rows if fit.get(row.pk)]
+    kept = (entry for entry in describe(scope, rows) if status in ("", entry.status))
     return sorted(kept, key=lambda entry: (-fit.get(entry.pk, 0), -entry.confidence))
 
 
@@ -82,8 +79,8 @@ def sources_of(scope: Scope, rule: Rule) -> QuerySet[Source]:
 
 # Who asks matters only on Shared, through `_curator`, which is part of the cache's key.
 @line_cache("rules")
-def _rows(scope: Scope, _curator: bool) -> list[tuple[Any, ...]]:
-    return list(Rule.objects.restrict(scope).order_by("-line_id", "number").values_list(*_FIELDS))
+def _rows(scope: Scope, _curator: bool) -> list[Any]:
+    return list(Rule.objects.restrict(scope).order_by("-line_id", "number").values_list(*_FIELDS, named=True))
 
 
 @line_cache("rules")
@@ -93,31 +90,22 @@ def _searchable(scope: Scope, _curator: bool) -> dict[int, tuple[str, frozenset[
     return {pk: (f"{code} {text}".casefold(), gist(text)) for pk, (code, text) in texts.items()}
 
 
-def _entry(
-    tally: Tally,
-    now: datetime,
-    pk: int,
-    line_id: int,
-    number: int,
-    status: str,
-    category: str,
-    condition: str,
-    action: str,
-    approved_at: datetime | None,
-) -> Entry:
-    status = RuleStatus.RETIRED.value if tally.retired else status
+def _entry(row: Any, figures: dict[int, Tally], now: datetime) -> Entry:
+    """`row` is a rule, or a named row of its `_FIELDS`."""
+    tally = figures.get(row.pk, UNTRIED)
+    status = RuleStatus.RETIRED.value if tally.retired else row.status
     return Entry(
-        pk,
-        rule_code(line_id, number),
-        line_id == SHARED_ID,
+        row.pk,
+        rule_code(row.line_id, row.number),
+        row.line_id == SHARED_ID,
         status,
-        category,
-        condition,
-        action,
-        round(tally.confidence(approved_at, now), 4),
+        row.category,
+        row.condition,
+        row.action,
+        round(tally.confidence(row.approved_at, now), 4),
         tally.hits,
         tally.successes,
         tally.failures,
-        cold=status == RuleStatus.ACTIVE and tally.cold(approved_at, now),
+        cold=status == RuleStatus.ACTIVE and tally.cold(row.approved_at, now),
         pinned=tally.pinned,
     )

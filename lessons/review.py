@@ -11,7 +11,7 @@ from common.errors import Conflict, Refused
 from lessons.authoring import content_of, create_rule, find_contradicted, require_own, set_content
 from lessons.locking import rules_locked
 from lessons.models import Author, Rule, RuleStatus
-from lessons.models.rules import CANDIDATE
+from lessons.models.rules import CANDIDATE, LIVE
 from lessons.scoring.confidence import UNTRIED
 from lessons.scoring.standings import choose, start_afresh, tallies
 from productlines import audit
@@ -46,7 +46,7 @@ def approve(scope: Scope, rule: Rule, conflict: str = "") -> None:
         raise Refused(_("Settle a contradiction with keep_both or replace."))
     with deciding(scope, rule, "approved"):
         require_own(scope, rule)
-        if rule.status not in (*CANDIDATE, RuleStatus.ACTIVE):
+        if rule.status not in LIVE:
             raise Conflict(_("%(rule)s is retired or rejected. Restore it instead.") % {"rule": rule})
         if rule.pending_edit or rule.status in CANDIDATE:
             if rule.pending_edit:

@@ -18,7 +18,7 @@ from lessons.attempts import Report, note_fix
 from mcp_bridge.bundle import bundle
 from mcp_bridge.hooks import answer_attempt, answer_session
 from productlines.access import Action
-from productlines.scoped_api import ScopedView
+from productlines.scoped_api import ScopedView, validated
 
 
 @require_safe
@@ -55,10 +55,9 @@ class HookView(ScopedView):
 
     def post(self, request: Request) -> Response:
         self.scope.require(Action.CONTRIBUTE)
-        sent = self.shape(data=request.data)
-        sent.is_valid(raise_exception=True)
+        sent = validated(self.shape, request.data)
         with translation.override(self.scope.line.language):
-            return Response(self.answer(**sent.validated_data))
+            return Response(self.answer(**sent))
 
     answer: Any
 

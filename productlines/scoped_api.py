@@ -38,6 +38,13 @@ def answer_refusal(error: Exception, context: dict[str, Any]) -> Response | None
     return views.exception_handler(error, context)
 
 
+def validated(shape: type[serializers.Serializer], data: Any, *, partial: bool = False) -> dict[str, Any]:
+    """The request's values, or a 400 that names each bad field."""
+    serializer = shape(data=data, partial=partial)
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
+
+
 class ScopedView(views.APIView):
     token_kinds: Mapping[str, Collection[str]] = {}
 

@@ -1,7 +1,5 @@
 """REST for runs, their gates, and the preview of a prompt."""
 
-from typing import Any
-
 import django_filters
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
@@ -12,17 +10,11 @@ from rest_framework.response import Response
 
 from knowledge.api.search import PassageSerializer
 from lessons.api.rules import serialize_rules
-from productlines.scoped_api import ScopedView, ScopedViewSet
+from productlines.scoped_api import ScopedView, ScopedViewSet, validated
 from runs import composer, gates, listing, serializers
 from runs.models import Run
 
 _STAGE = r"stages/(?P<key>[^/]+)/"
-
-
-def _valid(shape: Any, data: Any) -> dict[str, Any]:
-    serializer = shape(data=data)
-    serializer.is_valid(raise_exception=True)
-    return serializer.validated_data
 
 
 class RunFilter(django_filters.FilterSet):
@@ -61,14 +53,14 @@ class RunViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedViewSet
     @extend_schema(parameters=[serializers.GateQuerySerializer], responses=serializers.GateSerializer)
     @action(detail=True)
     def gate(self, request: Request, id: str) -> Response:
-        query = _valid(serializers.GateQuerySerializer, request.query_params.dict())
+        query = validated(serializers.GateQuerySerializer, request.query_params.dict())
         return Response(serializers.GateSerializer(gates.gate_status(self.scope, id, **query)).data)
 
     @extend_schema(request=serializers.CheckSerializer, responses=serializers.GateSerializer)
     @action(["post"], detail=True, url_path=f"{_STAGE}check")
     def check(self, request: Request, id: str, key: str) -> Response:
         """Answers with the gates, since a CI token doesn't read runs."""
-        gates.check(self.scope, id, key, **_valid(serializers.CheckSerializer, request.data))
+        gates.check(self.scope, id, key, **validated(serializers.CheckSerializer, request.data))
         return Response(serializers.GateSerializer(gates.gate_status(self.scope, id)).data)
 
     @extend_schema(request=None)
@@ -79,17 +71,19 @@ class RunViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, ScopedViewSet
     @extend_schema(request=serializers.ReasonSerializer)
     @action(["post"], detail=True, url_path=f"{_STAGE}reject")
     def reject(self, request: Request, id: str, key: str) -> Response:
-        return self._answer(gates.reject(self.scope, id, key, **_valid(serializers.ReasonSerializer, request.data)))
+        return self._answer(gates.reject(self.scope, id, key, **validated(serializers.ReasonSerializer, request.data)))
 
     @extend_schema(request=serializers.ReasonSerializer)
     @action(["post"], detail=True, url_path=f"{_STAGE}skip")
     def skip(self, request: Request, id: str, key: str) -> Response:
-        return self._answer(gates.skip(self.scope, id, key, **_valid(serializers.ReasonSerializer, request.data)))
+        return self._answer(gates.skip(self.scope, id, key, **validated(serializers.ReasonSerializer, request.data)))
 
     @extend_schema(request=serializers.ReasonSerializer)
     @action(["post"], detail=True, url_path=f"{_STAGE}send-back")
     def send_back(self, request: Request, id: str, key: str) -> Response:
-        return self._answer(gates.send_back(self.scope, id, key, **_valid(serializers.ReasonSerializer, request.data)))
+        return self._answer(
+            gates.send_back(self.scope, id, key, **validated(serializers.ReasonSerializer, request.data))
+        )
 
 
 class PreviewView(ScopedView):
@@ -99,7 +93,7 @@ class PreviewView(ScopedView):
 
     @extend_schema(request=serializers.TaskSerializer, responses=serializers.PreviewSerializer)
     def post(self, request: Request) -> Response:
-        composition = composer.preview(self.scope, **_valid(serializers.TaskSerializer, request.data))
+        composition = composer.preview(self.scope, **validated(serializers.TaskSerializer, request.data))
         return Response(
             {
                 "prompt": composition.prompt,

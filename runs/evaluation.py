@@ -29,8 +29,8 @@ class TrialPrompts:
 def case_from_task(scope: Scope, task_id: str) -> EvaluationCase:
     """`task_id` is a run's id, or that of any other task with a failed attempt."""
     task_id = limits.bounded(task_id, limits.LABEL, "task_id").strip()
-    run = Run.objects.restrict(scope).filter(public_id=task_id).first()
-    return make_case(scope, task_id, run.task, run.intent) if run else make_case(scope, task_id)
+    intent = Run.objects.restrict(scope).filter(public_id=task_id).values_list("intent", flat=True).first()
+    return make_case(scope, task_id, intent or "")
 
 
 def trial_prompts(scope: Scope, case: EvaluationCase) -> TrialPrompts:

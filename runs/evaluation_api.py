@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from lessons.api.evaluations import EVALUATORS, EvaluationCaseSerializer
 from lessons.models import EvaluationCase
-from productlines.scoped_api import ScopedView
+from productlines.scoped_api import ScopedView, validated
 from runs.evaluation import case_from_task, trial_prompts
 
 
@@ -34,7 +34,5 @@ class TrialPromptsView(ScopedView):
 class CaseFromTaskView(ScopedView):
     @extend_schema(request=FailedTaskSerializer, responses={201: EvaluationCaseSerializer})
     def post(self, request: Request) -> Response:
-        sent = FailedTaskSerializer(data=request.data)
-        sent.is_valid(raise_exception=True)
-        case = case_from_task(self.scope, sent.validated_data["task_id"])
+        case = case_from_task(self.scope, validated(FailedTaskSerializer, request.data)["task_id"])
         return Response(EvaluationCaseSerializer(case, context={"request": request}).data, 201)

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from lessons.api.rules import RuleSerializer, serialize_rules
 from lessons.attempts import Report, record_attempt
-from productlines.scoped_api import ScopedView
+from productlines.scoped_api import ScopedView, validated
 
 
 class RawText(serializers.CharField):
@@ -55,8 +55,6 @@ class AttemptsView(ScopedView):
 
     @extend_schema(request=ReportSerializer, responses={201: OutcomeSerializer})
     def post(self, request: Request) -> Response:
-        report = ReportSerializer(data=request.data)
-        report.is_valid(raise_exception=True)
-        outcome = record_attempt(self.scope, Report(**report.validated_data))
+        outcome = record_attempt(self.scope, Report(**validated(ReportSerializer, request.data)))
         answer = asdict(outcome) | {"rules": serialize_rules(self.scope, [rule.pk for rule in outcome.rules])}
         return Response({"id": answer.pop("attempt_id"), **answer}, 201)

@@ -20,7 +20,7 @@ from lessons.models import Evaluation, EvaluationCase
 from lessons.models.evaluations import WEIGHTS
 from lessons.validators import MAX_ITEM_LENGTH, MAX_ITEMS
 from productlines.access import Action
-from productlines.scoped_api import CuratedSerializer, ScopedSerializer, ScopedViewSet
+from productlines.scoped_api import CuratedSerializer, ScopedSerializer, ScopedViewSet, validated
 
 EVALUATORS = {"api", "ci"}
 
@@ -84,10 +84,9 @@ class EvaluationCaseViewSet(
     @action(["post"], detail=True)
     def judge(self, request: Request, pk: str) -> Response:
         """Scores compliance and avoidance from a trial's diff and test output. It stores nothing."""
-        case, evidence = self.get_object(), EvidenceSerializer(data=request.data)
-        evidence.is_valid(raise_exception=True)
-        diff = limits.bounded(evidence.validated_data.get("diff") or "", limits.ARTIFACT, "diff")
-        outputs = [output or "" for output in evidence.validated_data["outputs"]]
+        case, evidence = self.get_object(), validated(EvidenceSerializer, request.data)
+        diff = limits.bounded(evidence.get("diff") or "", limits.ARTIFACT, "diff")
+        outputs = [output or "" for output in evidence["outputs"]]
         return Response(asdict(judge(self.scope, case, diff, outputs)))
 
 

@@ -17,7 +17,7 @@ from lessons import authoring, catalogue, review
 from lessons.governance import exchange, merging, rulesets
 from lessons.models import DataScale, Rule, RuleCategory, RuleStatus
 from productlines.access import Action, Scope
-from productlines.scoped_api import ScopedViewSet
+from productlines.scoped_api import ScopedViewSet, validated
 
 
 @extend_schema_field({"type": "object", "additionalProperties": {"type": "number"}})
@@ -135,12 +135,6 @@ def serialize_rules(scope: Scope, pks: Sequence[int]) -> list[Any]:
     return list(RuleSerializer(rows, many=True).data)
 
 
-def _valid(serializer: type[serializers.Serializer], data: Any, **options: Any) -> dict[str, Any]:
-    checked = serializer(data=data, **options)
-    checked.is_valid(raise_exception=True)
-    return dict(checked.validated_data)
-
-
 def _decision(request: type[serializers.Serializer] | None = None) -> Callable[[Any], Any]:
     return lambda method: extend_schema(request=request)(action(["post"], detail=True)(method))
 
@@ -162,14 +156,14 @@ class RuleViewSet(ScopedViewSet):
         return Response(serialize_rules(self.scope, [rule.pk])[0], status)
 
     def _decide(self, decide: Callable[..., object], body: Any = VersionSerializer, **options: Any) -> Response:
-        given = _valid(body, self.request.data)
+        given = validated(body, self.request.data)
         rule = self._rule(given.pop("version", None))
         decide(self.scope, rule, **given, **options)
         return self._answer(rule)
 
     @extend_schema(parameters=[RuleFilterSerializer])
     def list(self, request: Request) -> Response:
-        entries: Any = catalogue.entries(self.scope, **_valid(RuleFilterSerializer, request.query_params))
+        entries: Any = catalogue.entries(self.scope, **validated(RuleFilterSerializer, request.query_params))
         page = self.paginate_queryset(entries) or []
         return self.get_paginated_response(serialize_rules(self.scope, [entry.pk for entry in page]))
 
@@ -179,12 +173,12 @@ class RuleViewSet(ScopedViewSet):
     @extend_schema(request=RuleContentSerializer)
     def create(self, request: Request) -> Response:
         """Proposes a rule. It is under review until an owner approves it."""
-        return self._answer(authoring.create_rule(self.scope, _valid(RuleContentSerializer, request.data)), 201)
+        return self._answer(authoring.create_rule(self.scope, validated(RuleContentSerializer, request.data)), 201)
 
     @extend_schema(request=RuleEditSerializer)
     def partial_update(self, request: Request, code: str) -> Response:
         """An owner's edit holds at once; a member's edit of an approved rule waits in `pending_edit`."""
-        changes = _valid(RuleEditSerializer, request.data, partial=True)
+        changes = validated(RuleEditSerializer, request.data, partial=True)
         return self._answer(authoring.edit_rule(self.scope, self._rule(changes.pop("version", None)), changes))
 
     @_decision(ApprovalSerializer)
@@ -219,7 +213,7 @@ class RuleViewSet(ScopedViewSet):
     @_decision(MergeSerializer)
     def merge(self, request: Request, code: str) -> Response:
         """Merges the named rules into this one."""
-        rule, codes = self._rule(), _valid(MergeSerializer, request.data)["rules"]
+        rule, codes = self._rule(), validated(MergeSerializer, request.data)["rules"]
         merging.merge(self.scope, rule, list({catalogue.find_rule(self.scope, other) for other in codes}))
         return self._answer(rule)
 
@@ -231,18 +225,18 @@ class RuleViewSet(ScopedViewSet):
     @extend_schema(request=RuleFileSerializer, responses=RulesImportedSerializer)
     @action(["post"], detail=False, url_path="import", parser_classes=[MultiPartParser])
     def import_file(self, request: Request) -> Response:
-        file = _valid(RuleFileSerializer, request.data)["file"]
+        file = validated(RuleFileSerializer, request.data)["file"]
         imported = exchange.import_rules(self.scope, file.read(exchange.MAX_BYTES + 1))
         return Response({"created": [rule.code for rule in imported.created], "skipped": imported.skipped})
 
     @extend_schema(parameters=[MomentSerializer], responses=RuleChangesSerializer)
     @action(["get"], detail=False)
     def compare(self, request: Request) -> Response:
-        changes = rulesets.compare(self.scope, **_valid(MomentSerializer, request.query_params))
+        changes = rulesets.compare(self.scope, **validated(MomentSerializer, request.query_params))
         return Response(RuleChangesSerializer({"changes": changes}).data)
 
     @extend_schema(request=MomentSerializer, responses=RuleChangesSerializer)
     @action(["post"], detail=False)
     def rollback(self, request: Request) -> Response:
-        changes = rulesets.roll_back(self.scope, **_valid(MomentSerializer, request.data))
+        changes = rulesets.roll_back(self.scope, **validated(MomentSerializer, request.data))
         return Response(RuleChangesSerializer({"changes": changes}).data)

@@ -5,15 +5,16 @@ from django.db.models import Max, Q
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
-from common.text import clip
+from common.text import clip, one_line
 from lessons.models import EVAL_PREFIX, Attempt, EvaluationCase, Rule, RuleStatus, Source, Use
+from lessons.tasktexts import text_of_task
 from productlines.access import Action, Scope
 
 _MOST_ERRORS = 20
 
 
 @transaction.atomic
-def make_case(scope: Scope, task_id: str, task: str = "", intent: str = "") -> EvaluationCase:
+def make_case(scope: Scope, task_id: str, intent: str = "") -> EvaluationCase:
     """The task's case, made if it has none. It is switched off while it lacks a task or a command."""
     scope.require(Action.CURATE)
     cases = EvaluationCase.objects.filter(line=scope.line)
@@ -23,13 +24,13 @@ def make_case(scope: Scope, task_id: str, task: str = "", intent: str = "") -> E
     failures = list(attempts.filter(failed=True).values_list("command", "fingerprint", "message")[:200])
     if not failures:
         raise Refused(_("This line has no failed attempt for that task."))
-    task = task or attempts.exclude(prompt="").values_list("prompt", flat=True).first() or ""
+    task = text_of_task(scope, task_id)
     passed = set(attempts.filter(failed=False).values_list("command", flat=True))
     # A command that failed and later passed is the task's test. Others may be typing mistakes.
     failures = [failure for failure in failures if failure[0] in passed] or failures
     command, _fingerprint, message = failures[-1]
     errors = list(dict.fromkeys(failure[1] for failure in failures if failure[1]))[:_MOST_ERRORS]
-    name = clip(" ".join((task or message).split()), 80)
+    name = clip(one_line(task or message), 80)
     case = EvaluationCase(
         line=scope.line,
         name=f"{name} ({task_id})".strip()[:200] if not name or cases.filter(name=name).exists() else name,

@@ -7,16 +7,16 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from lessons.authoring import require_own
 from lessons.models import Author, Rule, RuleStatus
-from lessons.models.rules import APPROVED, CANDIDATE
+from lessons.models.rules import APPROVED, LIVE
 from lessons.review import deciding
-from lessons.validators import MAX_ITEMS
+from lessons.validators import MAX_ITEMS, MAX_WEIGHT
 from lessons.wording.fixes import SAME_FIX, gist, likeness
 from productlines.access import Scope
 
 
 def near_duplicates(scope: Scope, rule: Rule, limit: int = 3) -> list[Rule]:
     """The line's other live rules whose action is much like this one's, the closest first."""
-    others = Rule.objects.filter(line=scope.line, status__in=[*CANDIDATE, RuleStatus.ACTIVE])
+    others = Rule.objects.filter(line=scope.line, status__in=LIVE)
     words = gist(rule.action)
     rows = others.exclude(pk__in=[rule.pk, rule.contradicts_id or 0]).values_list("pk", "action")
     close = sorted((-alike, pk) for pk, action in rows if (alike := likeness(words, gist(action))) >= SAME_FIX)
@@ -28,7 +28,7 @@ def merge(scope: Scope, kept: Rule, duplicates: Sequence[Rule]) -> None:
     """`kept` keeps its wording and counters, and gains the others' triggers, faults and sources."""
     if not duplicates or kept in duplicates:
         raise Refused(_("Choose two or more different rules to merge."))
-    if kept.status not in (*CANDIDATE, RuleStatus.ACTIVE):
+    if kept.status not in LIVE:
         raise Refused(_("%(rule)s is retired or rejected. Restore it first.") % {"rule": kept})
     with deciding(scope, kept, "merged"):
         require_own(scope, kept)
@@ -52,5 +52,5 @@ def merge(scope: Scope, kept: Rule, duplicates: Sequence[Rule]) -> None:
 def _joined(weights: dict[str, float], others: dict[str, float], scale: float) -> dict[str, float]:
     joined = dict(weights)
     for trigger, weight in others.items():
-        joined[trigger] = max(joined.get(trigger, 0), min(weight * scale, 100))
+        joined[trigger] = max(joined.get(trigger, 0), min(weight * scale, MAX_WEIGHT))
     return dict(sorted(joined.items(), key=lambda pair: -pair[1])[:MAX_ITEMS])

@@ -49,6 +49,7 @@ class RuleStatus(models.TextChoices):
 
 
 CANDIDATE = (RuleStatus.WATCH, RuleStatus.UNDER_REVIEW)
+LIVE = (*CANDIDATE, RuleStatus.ACTIVE)
 APPROVED = (RuleStatus.ACTIVE, RuleStatus.RETIRED)
 
 
