@@ -32,9 +32,9 @@ PAGES = {
     "cleanup/?list=overdue": ("owner", 8),
     "cleanup/?list=flagged": ("owner", 9),
     "cleanup/?list=unused": ("owner", 8),
-    "cleanup/?list=used": ("owner", 8),
+    "cleanup/?list=used": ("owner", 10),
     "cleanup/?list=archived": ("owner", 8),
-    "cleanup/?list=gaps": ("owner", 8),
+    "cleanup/?list=gaps": ("owner", 9),
 }
 ROLES = ["viewer", "member", "owner"]
 OWN_PAGES = [page for page in PAGES if page != "/admin/"]
