@@ -12,6 +12,7 @@ from knowledge import intake, limits, originals
 from knowledge.models import Document, KnowledgeBase, Version
 from knowledge.readers.extract import extract
 from knowledge.readers.kinds import Kind, kind_of
+from knowledge.readers.secrets import redact_markdown
 from productlines.access import Action, Scope
 
 # A browser's text box, and the request that it makes, hold no more with ease.
@@ -28,7 +29,7 @@ def draft_page(title: str, text: str) -> tuple[Version, bytes]:
     title = one_line(redact(storable(title)))[: limits.TITLE_CHARACTERS]
     if not title:
         raise Refused(_("Give the page a title."))
-    data = f'---\ntitle: "{title}"\n---\n{redact(storable(text))}'.encode()
+    data = f'---\ntitle: "{title}"\n---\n{redact_markdown(storable(text))}'.encode()
     read = extract("page.md", data)
     return Version(title=read.title, text=read.text, checksum=hashlib.sha256(data).hexdigest()), data
 

@@ -46,8 +46,10 @@ def from_html(data: bytes) -> Converted:
         compact_tables=True,
         include_document_structure=True,
         inline_data_media="alt_text_only",
-        # ASP.NET and SharePoint put a whole page inside one form.
-        preprocessing=html_to_markdown.PreprocessingOptions(remove_forms=False),
+        # The library's own clean-up drops headers, forms and closed tabs, which often hold the page's text.
+        preprocessing=html_to_markdown.PreprocessingOptions(enabled=False),
+        hidden_content="reachable",
+        exclude_selectors=["nav", "[role=navigation]"],
     )
     result = html_to_markdown.convert(data.decode(), options)
     return Converted(tidy(result.content or "", (_html_grid(table.grid) for table in result.tables)))

@@ -19,6 +19,7 @@ from knowledge import limits
 from knowledge.readers import titles
 from knowledge.readers.converters import CONVERTERS, Converted, Trouble
 from knowledge.readers.kinds import Kind, ending_of, kind_of
+from knowledge.readers.secrets import redact_markdown
 
 CONVERTER_COMMAND = [sys.executable, "-P", "-m", "knowledge.readers.converters"]
 COLOURS = re.compile(r"\x1b\[[0-9;]{0,20}m")
@@ -52,7 +53,7 @@ def extract(filename: str, data: bytes) -> Extracted:
     if len(text) > limits.TEXT_CHARACTERS:
         raise _too_long()
 
-    clean = redact(text)
+    clean = redact_markdown(text)
     # Conversion drops scripts and comments, but whoever downloads the original gets them.
     had_secrets = clean != text or (kind in CONVERTERS and redact(source) != source)
     path = PurePosixPath(filename)

@@ -87,10 +87,9 @@ def test_html_keeps_structure_and_drops_scripts():
     assert read.text == f"## 退款需要三个工作日\n\n```py\nx = 1\n```\n\n{MERGED_TABLE}"
 
 
-def test_a_page_inside_a_form_keeps_its_text():
-    assert (
-        extract("a.html", b"<body><form><h1>Refunds</h1><p>Three days.</p></form>").text == "# Refunds\n\nThree days."
-    )
+def test_html_keeps_its_header_forms_and_closed_tabs_but_not_its_menu():
+    page = b"<nav>Home</nav><form><header><h1>Refunds</h1></header><p>By card</p><div hidden>By post</div></form>"
+    assert extract("a.html", page).text == "# Refunds\n\nBy card\n\nBy post"
 
 
 @pytest.mark.parametrize(
@@ -159,6 +158,27 @@ def test_a_secret_anywhere_in_the_original_is_noted_and_never_kept(name, source)
     read = extract(name, source.encode())
     assert read.had_secrets
     assert SECRET not in read.title + read.text
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.csv", "系统,账号,密码\nERP,admin,Xk29*fj*s8Qp1z\n"),
+        ("a.csv", "Step,Note\n1,password: _Xk29*fj*s8Qp1z\n"),
+        ("a.md", "| Item | Value |\n|---|---|\n| User | admin |\n| **Password** | `Xk29fjs8Qp1z` |"),
+    ],
+)
+def test_tables_and_escapes_do_not_hide_a_secret(name, source):
+    read = extract(name, source.encode())
+    assert read.had_secrets
+    assert "Xk29" not in read.text
+    assert "Qp1z" not in read.text
+
+
+def test_a_table_that_only_describes_secrets_is_left_as_written():
+    text = "|Field|Password|\n|-|-|\n|token|required|\n|password|varchar(64)|\n|a\\|b\\_c|\n|x|Yes|extra|"
+    read = extract("a.md", text.encode())
+    assert (read.text, read.had_secrets) == (text, False)
 
 
 def test_tables_inside_code_are_left_alone():
