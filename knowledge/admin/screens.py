@@ -120,7 +120,7 @@ class DocumentScreens(CuratedAdmin):
                 self.message_user(request, f"{file.name}: {refusal}", messages.ERROR)
                 continue
             if source.skipped:
-                skipped = _("Skipped in %(name)s, as kinds that aren't read: %(names)s")
+                skipped = _("Skipped in %(name)s, as unread kinds or repeated names: %(names)s")
                 names = clip(", ".join(source.skipped), 300)
                 self.message_user(request, skipped % {"name": file.name, "names": names}, messages.WARNING)
         if count:

@@ -79,7 +79,7 @@ class UploadSerializer(serializers.Serializer):
 
 class ReceiptSerializer(serializers.Serializer):
     documents = DocumentSerializer(many=True)
-    skipped = serializers.ListField(child=serializers.CharField(), help_text="A zip's files of kinds that aren't read.")
+    skipped = serializers.ListField(child=serializers.CharField(), help_text="A zip's unread kinds and repeated names.")
 
 
 class VerdictSerializer(serializers.Serializer):

@@ -88,7 +88,7 @@ class Command(LineCommand):
         for name in archived:
             self.stdout.write(f"archived: {name}")
         if source.skipped:
-            self.stdout.write(f"skipped, as kinds that aren't read: {clip(', '.join(source.skipped), 300)}")
+            self.stdout.write(f"skipped, as unread kinds or repeated names: {clip(', '.join(source.skipped), 300)}")
         counts.update(archived=len(archived), skipped=len(source.skipped))
         self.stdout.write(f"{base.name}: " + ", ".join(f"{count} {what}" for what, count in counts.items() if count))
         if counts[Document.Status.FAILED] == len(source.files):
