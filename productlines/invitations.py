@@ -10,6 +10,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -43,10 +44,14 @@ def _gone() -> NotFound:
     return NotFound(_("This link was used or has expired. Ask an owner of the line for a new one."))
 
 
+def open_invitations() -> QuerySet[Invitation]:
+    unspent = Invitation.objects.filter(used_at=None, expires_at__gt=timezone.now())
+    return unspent.exclude(user__is_active=False).exclude(created_by__is_active=False)
+
+
 def find(secret: str) -> Invitation:
-    usable = Invitation.objects.filter(digest=digest(secret), used_at=None, expires_at__gt=timezone.now())
-    invitation = usable.exclude(user__is_active=False).exclude(created_by__is_active=False).first()
-    if invitation is None:
+    invitation = open_invitations().filter(digest=digest(secret)).first()
+    if invitation is None or (invitation.user and invitation.user.has_usable_password()):
         raise _gone()
     if invitation.created_by and not actor_for(invitation.created_by).may(Action.CURATE, invitation.line_id):
         raise _gone()

@@ -100,6 +100,8 @@ def test_a_signed_in_colleague_joins_as_themselves(browser_as, outsider, owner, 
 
 
 def test_a_commands_link_sets_that_accounts_password(client, member, line):
+    member.set_unusable_password()
+    member.save()
     link = invite(system_scope(line), user=member)[1]
     client.post(link, {"new_password1": "quiet river 91", "new_password2": "quiet river 91"})
     member.refresh_from_db()

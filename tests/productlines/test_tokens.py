@@ -129,3 +129,13 @@ def test_an_invitation_ends_with_time_or_with_its_authors_role(owner, line, scop
 def test_an_owner_gets_no_link_into_an_account(owner, member, scope_for):
     with pytest.raises(Refused):
         invitations.invite(scope_for(owner), user=member)
+
+
+def test_an_account_has_one_sign_in_link_which_ends_when_it_has_a_password(line, other_line):
+    secret = secret_of(command("addmember", line.slug, "sample-dev", "--role", "member"))
+    assert "/join/" not in command("addmember", other_line.slug, "sample-dev", "--role", "member")
+    user = invitations.find(secret).user
+    user.set_password("set by the administrator")
+    user.save()
+    with pytest.raises(NotFound):
+        invitations.find(secret)

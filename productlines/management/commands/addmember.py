@@ -8,7 +8,7 @@ from django.db import transaction
 
 from productlines.access import Role, Scope
 from productlines.commands import LineCommand
-from productlines.invitations import LIFETIME, invite
+from productlines.invitations import LIFETIME, invite, open_invitations
 from productlines.members import add_member
 
 
@@ -30,6 +30,6 @@ class Command(LineCommand):
             user.save()
         add_member(scope, user, options["role"])
         self.stdout.write(f"{user} is now {options['role']} of {scope.line.slug}.")
-        if not user.has_usable_password():
+        if not user.has_usable_password() and not open_invitations().filter(user=user).exists():
             _, link = invite(scope, options["role"], user.username[:100], user=user)
             self.stdout.write(f"One-time sign-in link, good for {LIFETIME.days} days: {link}")
