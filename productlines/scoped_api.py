@@ -26,7 +26,8 @@ REFUSAL_HEADERS = {401: {"WWW-Authenticate": 'Bearer realm="vibefactory"'}, 429:
 def answer_refusal(error: Exception, context: dict[str, Any]) -> Response | None:
     match error:
         case ValidationError():
-            error = serializers.ValidationError(serializers.as_serializer_error(error))
+            fields = serializers.as_serializer_error(error).items()
+            error = serializers.ValidationError({k.replace("__all__", "non_field_errors"): v for k, v in fields})
         case ProtectedError() | RestrictedError():
             error = Conflict(_("This is still in use, so it can't be deleted."))
         case IntegrityError():

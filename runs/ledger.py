@@ -42,7 +42,8 @@ def find_run(scope: Scope, run_id: str, lock: bool = False) -> Run:
     wanted = storable(run_id[:50]).strip().upper()
     found = (_LOCKED_RUN if lock else _RUN).objects(id=wanted, line=scope.line.pk) if scope.reach else []
     if not found:
-        raise NotFound(_("This line has no run with that id. `getRunContext` with no id finds your active run."))
+        advice = " " + _("`getRunContext` with no id finds your active run.") if scope.kind == "agent" else ""
+        raise NotFound(_("This line has no run with that id.") + advice)
     found[0].line = scope.line
     return found[0]
 
