@@ -39,9 +39,10 @@ def choose_keywords(
     def weight(word: Word) -> float:
         if word.term in alone:
             return 1.0
-        if word.term not in weak:
-            return 0.5
-        return 0.25 if word.term not in common else 0.5 if tasks else 0.35
+        if word.term in common and not tasks:
+            # With only fixes to go by, a word needs one companion, or two if all are broad.
+            return 0.35 if word.term in weak else 0.65
+        return 0.25 if word.term in weak and word.term not in common else 0.5
 
     ranked = sorted(words.values(), key=lambda w: (-weight(w), -seen[w.term], w.term not in in_fix, w.spelling))
     # Words too weak to reach the threshold even all together would make a rule that nothing calls.

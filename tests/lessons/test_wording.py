@@ -100,6 +100,7 @@ def test_a_vague_fix_is_never_fully_concrete(fix):
             ["Export shipments for the warehouse", "Write suppliers out as CSV"],
             ["Add a dark theme to the settings page"],
         ),
+        ([], "打开 CSV 文件时指定 encoding='gbk'", ["导入 CSV 文件"], ["删除过期文件", "打开侧边栏"]),
         ([], "Use dict.get() for optional config keys", ["Load optional config keys"], ["Rotate the API keys"]),
         (
             [],
