@@ -16,6 +16,7 @@ from productlines.models import ProductLine
 ICONS = {
     "Document": "description",
     "KnowledgeBase": "folder",
+    "DeletedDocument": "delete",
     "Pipeline": "account_tree",
     "Stage": "step",
     "Binding": "tune",

@@ -55,6 +55,11 @@ def test_a_long_document_shows_its_new_version_at_once(guide, publish, line, bro
     assert "<td>900</td>" in browser.get(address).text
 
 
+def test_a_reader_is_told_of_pages_that_could_not_be_read(guide, browser_as, viewer):
+    guide.versions.update(notice="Page 2 is a scan.")
+    assert "Page 2 is a scan." in browser_as(viewer).get(f"{LINE}docs/{guide.pk}/").text
+
+
 def test_the_reading_path_follows_the_owners_order(guide, publish, line, browser_as, viewer):
     first = publish(line, "welcome.md", "# Welcome\n\nHello.")
     Document.objects.filter(pk=guide.pk).update(reading_order=2)
