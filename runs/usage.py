@@ -1,6 +1,8 @@
 """What runs know about documents: which were used, which tasks found none, and erasing one."""
 
-from django.db.models import Count, Exists, Max, OuterRef, QuerySet
+from collections import Counter
+
+from django.db.models import Exists, Max, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from knowledge.models import Document
@@ -22,10 +24,10 @@ def never_used(scope: Scope, documents: QuerySet[Document]) -> QuerySet[Document
 
 def most_used(scope: Scope, documents: QuerySet[Document], limit: int = 20) -> list[tuple[Document, int]]:
     """Each with the number of this line's recent runs that were given it."""
-    anchors = RunAnchor.objects.filter(run__in=_recent(scope).values("pk"))
+    # Counted here: to group by document, SQLite walks every anchor that there is.
+    given = set(RunAnchor.objects.filter(run__in=_recent(scope).values("pk")).order_by().values_list("document", "run"))
     wanted = set(documents.values_list("pk", flat=True))
-    ranked = anchors.values_list("document").annotate(runs=Count("run", distinct=True)).order_by("-runs", "document")
-    counts = [(pk, runs) for pk, runs in ranked if pk in wanted][:limit]
+    counts = Counter(sorted(pk for pk, _run in given if pk in wanted)).most_common(limit)
     found = documents.in_bulk([pk for pk, _runs in counts])
     return [(found[pk], runs) for pk, runs in counts if pk in found]
 
