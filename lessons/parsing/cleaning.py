@@ -4,6 +4,9 @@ import re
 
 # Every later step works on lines of at most this length, which bounds its backtracking.
 LINE_LENGTH = 600
+# Each line costs time and memory however short it is. A real log of the largest size has fewer than twice this.
+LINES_AT_EACH_END = 150_000
+GAP = "[…]"
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+\x07?|[(][A-Z]|\\)|[\0\ufeff\ud800-\udfff]")
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[ ]?[+-]\d\d:?\d\d|[ ]UTC)?"
@@ -29,7 +32,10 @@ _DIGITS = str.maketrans("123456789", "0" * 9)
 
 def plain_lines(output: str) -> list[str]:
     """The lines of `output` without colours; a carriage return ends a line, as in a progress bar."""
-    return _ESCAPES.sub("", output).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    text = _ESCAPES.sub("", output).replace("\r\n", "\n").replace("\r", "\n")
+    *first, rest = text.split("\n", LINES_AT_EACH_END)
+    middle, *last = rest.rsplit("\n", LINES_AT_EACH_END)
+    return [*first, GAP if "\n" in middle else middle, *last]
 
 
 def without_prefixes(line: str) -> str:

@@ -2,10 +2,9 @@
 
 from itertools import chain, zip_longest
 
-from lessons.parsing.cleaning import LINE_LENGTH, plain_lines, without_prefixes
+from lessons.parsing.cleaning import GAP, LINE_LENGTH, plain_lines, without_prefixes
 from lessons.parsing.shapes import SHAPES, Role, Weight, recognise
 
-GAP = "[…]"
 _BEFORE, _AFTER = 4, 8
 
 
