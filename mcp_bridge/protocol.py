@@ -1,6 +1,7 @@
 """The MCP handshake and listings, through django-mcp-server. Nothing else imports that library."""
 
 import inspect
+import json
 from typing import Annotated, Any
 
 from django.http import HttpRequest, HttpResponse
@@ -9,6 +10,7 @@ from mcp_server.djangomcp import DjangoMCP
 from pydantic import Field
 
 from common import VERSION
+from common.text import storable
 from mcp_bridge.tools import INSTRUCTIONS, TOOLS, Tool
 
 
@@ -44,5 +46,6 @@ SERVER = _server()
 
 
 def handle(request: HttpRequest, message: dict[str, Any]) -> HttpResponse:
-    vars(request)["data"] = message  # Where the library looks for the parsed body.
+    # Where the library looks for the parsed body. It sends the id back, and fails on half a character there.
+    vars(request)["data"] = json.loads(storable(json.dumps(message, ensure_ascii=False)))
     return SERVER.handle_django_request(request)

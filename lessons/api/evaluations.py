@@ -107,7 +107,7 @@ class EvaluationSerializer(ScopedSerializer):
 
 class EvaluationFilter(django_filters.FilterSet):
     # A number and not a choice, whose refusal would tell that another line has such a case.
-    case = django_filters.NumberFilter("case_id")
+    case = django_filters.NumberFilter("case_id", min_value=1, max_value=2**63 - 1, decimal_places=0)
     with_rules = django_filters.BooleanFilter()
     regressed = django_filters.BooleanFilter()
 
