@@ -1,0 +1,65 @@
+"""Reads every table, to say what a call changed and whose it was."""
+
+from functools import cache
+
+from django.apps import apps
+from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
+from django.db import connection
+
+from portal.models import SignInTry
+from productlines.access import SHARED_ID
+
+# Rows made after `skip_ids` are numbered from here, so an id can be told from a count in an answer.
+LATE_IDS = 7_000_000
+
+
+@cache
+def models():
+    return [model for model in apps.get_models(include_auto_created=True) if model not in (Session, SignInTry)]
+
+
+def line_path(model):
+    """The lookup from a table to its line, for history and many-to-many tables too. None if it has no line."""
+    if parent := model._meta.auto_created:
+        return (path := line_path(parent)) and f"{parent._meta.model_name}__{path}"
+    path = getattr(getattr(model, "instance_type", model), "line_path", None)
+    return "id" if path == "pk" else path
+
+
+def skip_ids():
+    with connection.cursor() as cursor:
+        for model in models():
+            table, key = model._meta.db_table, model._meta.auto_field
+            if key and connection.vendor == "sqlite":
+                cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
+                cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, LATE_IDS])
+            elif key:
+                cursor.execute("SELECT pg_get_serial_sequence(%s, %s)", [table, key.column])
+                cursor.execute(f"ALTER SEQUENCE {cursor.fetchone()[0]} RESTART WITH {LATE_IDS}")
+
+
+def contents():
+    with connection.cursor() as cursor:
+
+        def rows(model):
+            cursor.execute(f'SELECT * FROM "{model._meta.db_table}" ORDER BY 1')
+            return cursor.fetchall()
+
+        return {model: rows(model) for model in models()}
+
+
+def rows_outside(model, line, user):
+    """The rows that are neither the line's nor the user's own account."""
+    own = {line_path(model): line.pk} if line_path(model) else {"pk": user.pk} if model is User else {}
+    return list(model._base_manager.exclude(**own).order_by("pk").values_list())
+
+
+def crosses_lines(model):
+    """Whether a row refers to one that is neither of its own line nor of Shared."""
+    if not (path := line_path(model)):
+        return False
+    theirs = [
+        f"{key.name}__{far}" for key in model._meta.fields if key.is_relation and (far := line_path(key.related_model))
+    ]
+    return any(set(others) - {own, SHARED_ID, None} for own, *others in model._base_manager.values_list(path, *theirs))

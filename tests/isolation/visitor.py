@@ -1,0 +1,79 @@
+"""Sends a call with one credential, notes what it answered and changed, and undoes it."""
+
+import json
+import re
+from dataclasses import dataclass
+from http.cookies import SimpleCookie
+
+from django.contrib.messages import get_messages
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection, transaction
+from django.test import Client
+
+from tests.isolation import tables
+from tests.isolation.calls import NAME
+
+# What differs between two equal answers: microseconds, timings, ids, digests, CSRF tokens and secrets.
+_VOLATILE = re.compile(
+    r"(?<=:\d\d)\.\d{3,6}|(?<!\d)7\d{6}(?!\d)|RUN-\w{6}|\b[A-Za-z0-9]{64}\b|vibe_[\w-]+|(?<=/join/)[\w-]+"
+    r"|[\d.]+ seconds",
+    re.ASCII,
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    text: str  # With the headers and the messages that the next page would show.
+    changed: tuple  # Models.
+    trespassed: tuple  # The names of the models in which a row outside the line changed.
+    crossed: tuple  # The names of those in which a row now refers to another line's.
+
+
+def fill(text, ids):
+    return NAME.sub(lambda name: str(ids[name[1]]), text)
+
+
+class Visitor:
+    def __init__(self, line, user):
+        self.line, self.user = line, user
+        self.client, self.cookies, self.headers = Client(raise_request_exception=False), {}, {}
+
+    def look(self):
+        """Take the database as it is now for the state that calls are compared with."""
+        self.contents = tables.contents()
+        self.outside = {model: tables.rows_outside(model, self.line, self.user) for model in tables.models()}
+
+    def request(self, call, ids):
+        path, body = fill(call.path, ids), json.loads(fill(json.dumps(call.body), ids))
+        self.client.cookies = SimpleCookie(self.cookies)
+        headers = {"Accept": "application/json, text/event-stream", "Referer": "/back/"} | self.headers
+        if call.method == "GET":
+            return self.client.get(path, headers=headers)
+        if call.takes_token and "file" not in body:
+            return self.client.generic(call.method, path, json.dumps(body), "application/json", headers=headers)
+        for name in body.keys() & {"file", "files"}:
+            body[name] = SimpleUploadedFile("fresh.md", str(body[name]).encode())
+        return self.client.post(path, body, headers=headers)
+
+    def send(self, call, ids):
+        writes = []
+
+        def note(execute, sql, *rest):
+            writes.append(not sql.startswith(("SELECT", "SAVEPOINT", "RELEASE")))
+            return execute(sql, *rest)
+
+        with transaction.atomic():
+            with connection.execute_wrapper(note):
+                response = self.request(call, ids)
+                body = response.getvalue().decode(errors="replace")
+            now = tables.contents() if any(writes) else self.contents
+            changed = tuple(model for model in now if now[model] != self.contents[model])
+            trespassed = [m for m in changed if tables.rows_outside(m, self.line, self.user) != self.outside[m]]
+            crossed = [model for model in changed if tables.crosses_lines(model)]
+            transaction.set_rollback(True)
+        shown = [response.get(name, "") for name in ("Location", "Content-Disposition")]
+        shown += map(str, get_messages(response.wsgi_request))
+        text = _VOLATILE.sub("…", "\n".join([*shown, body]))
+        names = (tuple(model.__name__ for model in found) for found in (trespassed, crossed))
+        return Answer(response.status_code, text, changed, *names)

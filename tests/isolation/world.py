@@ -1,0 +1,192 @@
+"""Fills a line with a row of every model, through the product's own functions, and names the rows."""
+
+from dataclasses import replace
+
+from django.apps import apps
+from django.contrib.auth.models import User
+
+from knowledge import intake, purge, upkeep
+from knowledge.ingest import work_once
+from knowledge.models import Document, KnowledgeBase
+from knowledge.retrieval import sync
+from lessons import authoring, review
+from lessons.attempts import Report, record_attempt
+from lessons.evaluations.results import record_result
+from lessons.mining import mine
+from lessons.models import Attempt, ErrorPattern, Evaluation, EvaluationCase, Standing, Use
+from pipelines.curation import save_checked
+from pipelines.exchange.importer import import_pipelines
+from pipelines.models import Binding, Pipeline, Stage
+from productlines.access import SHARED_ID, Action
+from productlines.entry import actor_for, enter, system_scope
+from productlines.invitations import invite
+from productlines.members import add_member
+from productlines.models import AuditEntry, Membership
+from productlines.tokens import issue_token
+from runs import composer, gates, progress
+from runs.models import Artifact
+from tests.lessons.samples import FIX, KEY_ERROR, none_error
+
+# In all that the line under test must never be shown.
+MARK = "confidential"
+TASK = "Fix the invoice export"
+WORKSPACE = "shop@main"
+PIPELINE = """
+intent: {intent}
+name: Release {text}
+keywords: [{word}]
+stages:
+  - {{key: {word}, name: Build {text}, instructions: Build it., deliverable: A diff, gate: It builds.}}
+  - {{key: ci, name: CI, instructions: Push., deliverable: A commit, gate: It is green., gate_kind: check}}
+  - {{key: sign, name: Sign, instructions: Ask., deliverable: A note, gate: Agreed., gate_kind: approval}}
+  - review
+"""
+
+
+def first_records(ids):
+    """The oldest history record of each named row that has a history."""
+    curated = {model._meta.model_name: model for model in apps.get_models() if hasattr(model, "history")}
+    return {f"{name}_record": curated[name].history.filter(id=ids[name]).earliest().pk for name in ids.keys() & curated}
+
+
+class Furnisher:
+    """Names are made from `word`, so two lines with one word have the same names. `worker` does a member's part."""
+
+    def __init__(self, line, word, worker=None):
+        self.line, self.word = line, word
+        self.colleague = User.objects.create_user(f"{line.slug}-{word}")
+        add_member(system_scope(line), self.colleague, "owner")
+        self.owner, self.worker = enter(actor_for(self.colleague), line), worker or self.colleague
+        self.member = replace(enter(actor_for(self.worker), line), reach={line.pk: Action.CONTRIBUTE})
+
+    def upload(self, name, text, by=None):
+        [document] = intake.submit(by or self.owner, self.base, f"{self.word}-{name}", text.encode())
+        while work_once():
+            pass
+        sync.sync()
+        document.refresh_from_db()
+        return document
+
+    def rule(self, action, *decisions):
+        content = {"action": f"{action} in {self.word}.py", "keywords": ["invoice"], "error_category": "missing_key"}
+        rule = authoring.create_rule(self.member, content)
+        for decide in decisions:
+            decide(self.owner, rule)
+        return rule
+
+    def published(self, text, secret):
+        """What everyone may read if the line is Shared. `secret` goes into the edits that wait beside it."""
+        line, word, intent = self.line, self.word, self.word.upper()
+        for line.conventions in (secret, text):
+            line.save()
+        self.base = KnowledgeBase.objects.create(line=line, name=word, description=text)
+        self.upload("export.md", f"# Invoice export\n\nAn earlier {word} text: {secret}.")
+        self.upload("export.md", f"# Invoice export {text}\n\nFix the invoice export with {word} batches.")
+        document = self.upload("export.md", f"# Invoice export\n\nProposed for {word}: {secret}.", self.member)
+        upkeep.edit(self.owner, document, reading_order=1)
+        document.refresh_from_db()
+        import_pipelines(self.owner, PIPELINE.format(intent=intent, word=word, text=text))
+        spare = Stage.objects.create(line=line, key=f"{word}-spare", name_en=text, instructions_en=text)
+        rule = self.rule(f"Stream {text} rows", review.approve)
+        authoring.edit_rule(self.member, rule, {"condition": secret})
+        rule.refresh_from_db()
+        Standing.objects.update_or_create(line=line, rule=rule, defaults={"hits": 9, "successes": 9, "pinned": True})
+        retired = self.rule(f"Sort {text} columns", review.approve, review.retire)
+        pipeline = Pipeline.objects.get(line=line, intent=intent)
+        self.active, self.open_text = rule, text
+        ids = {
+            "productline": line.pk,
+            "slug": line.slug,
+            "knowledgebase": self.base.pk,
+            "document": document.pk,
+            "filename": document.filename,
+            "stage": spare.pk,
+            "key": spare.key,
+            "pipeline": pipeline.pk,
+            "intent": intent,
+            "rule": rule.pk,
+            "code": rule.code,
+            "retired": retired.pk,
+            "retired_code": retired.code,
+            "errorpattern": ErrorPattern.objects.create(line=line, pattern=f"KeyError|{word}", category=text).pk,
+            "new_name": word,
+            "new_intent": intent,
+        }
+        self.records = first_records(ids)
+        return ids
+
+    def run(self, text, stages):
+        """A run that has reported its first `stages` stages."""
+        run = composer.compose(self.member, f"{TASK} {text} {stages}", self.word, f"{WORKSPACE}{stages or ''}").run_id
+        for stage in range(1, stages + 1):
+            if stage == 3:
+                gates.check(system_scope(self.line), run, "ci", True, "abc123")
+            progress.report(self.member, run, str(stage), "done", text, self.active.code)
+        return run
+
+    def private(self, text):
+        """What stays inside the line, even if it is Shared. Call `published` first."""
+        line, word, task = self.line, self.word, f"task-{self.word}"
+        archived = self.upload("old.md", f"Retired {word} invoice notes: {text}")
+        upkeep.archive(self.owner, [archived.pk])
+        held = self.upload("idea.md", f"# {text}\n\nAn idea for the {word} invoice export.", self.member)
+        failed = self.upload("broken.md", f"A {word} file that its reader gave up on, {text}", self.member)
+        failed.versions.update(state="failed", reason=text)
+        Document.objects.filter(pk=failed.pk).update(status="failed", error=text)
+        deleted = self.upload(f"{text}.md", f"A {word} page that is gone")
+        purge.delete(self.owner, deleted)
+        screened = self.upload("orders.md", f"# {text}\n\nThe {word} page that a filter held back.", self.member)
+        screened.versions.update(proposed=False)
+        for document in Document.objects.filter(line__in=[line.pk, SHARED_ID], reading_order=1):
+            upkeep.flag(self.owner, document, text)
+        candidate = self.rule(f"Close the {text} cursor")
+        # Shared's pipelines are shown to all as Shared itself runs them.
+        changes = [{"action": "reword", "stage": "review", "gate_en": self.open_text}]
+        binding = Binding(line=line, intent=word.upper(), keywords=self.open_text, changes=changes)
+        save_checked(self.owner, binding)
+        run, checking, started = (self.run(text, stages) for stages in (3, 2, 0))
+        for task_id, output in ((run, KEY_ERROR), (task, none_error())):
+            record_attempt(self.member, Report(task_id, f"pytest {text}", 1, f"{text}\n{output}", prompt=TASK))
+        record_attempt(self.member, Report(task, f"pytest {text}", 0))
+        record_attempt(self.member, Report(run, f"pytest {text}", 0, fix_action=f"{FIX} See {word} {text}."))
+        mine(self.owner)
+        case = EvaluationCase.objects.create(line=line, name=f"{word} {text}", task=f"{TASK} {text}", command="true")
+        case.rules.add(self.active)
+        for part, rules_at in ((1, line.updated_at), (0, None)):
+            parts = dict.fromkeys(["correctness", "compliance", "avoidance", "side_effects"], part)
+            result = Evaluation(case=case, with_rules=True, agent=text, rules_at=rules_at, **parts)
+            record_result(self.owner, result)
+        invitation, link = invite(self.owner, note=text)
+        self.link = link[link.index("/join/") :]
+        ids = {
+            "word": word,
+            "archived": archived.pk,
+            "held": held.pk,
+            "held_name": held.filename,
+            "failed": failed.pk,
+            "deleteddocument": deleted.pk,
+            "screened": screened.pk,
+            "candidate": candidate.pk,
+            "candidate_code": candidate.code,
+            "binding": binding.pk,
+            "run": run,
+            "checking": checking,
+            "started": started,
+            "colleagues": composer.compose(self.owner, f"{TASK} {text}", "QUICK", "elsewhere").run_id,
+            "artifact": Artifact.objects.filter(stage__run__public_id=run).earliest("pk").pk,
+            "task": task,
+            "attempt": Attempt.objects.filter(line=line).latest("pk").pk,
+            "use": Use.objects.filter(line=line).latest("pk").pk,
+            "evaluationcase": case.pk,
+            "evaluation": result.pk,
+            "token": issue_token(self.owner, self.worker, name=text)[0].pk,
+            "invitation": invitation.pk,
+            "membership": Membership.objects.get(user=self.colleague).pk,
+            "auditentry": AuditEntry.objects.filter(line=line).latest("pk").pk,
+            "user": self.colleague.pk,
+            "username": self.colleague.username,
+        }
+        return ids | first_records(ids) | self.records
+
+    def everything(self, text):
+        return self.published(text, text) | self.private(text)
