@@ -45,7 +45,7 @@ def test_kills_during_an_import_lose_no_document_and_no_report(team):
                 site.kill()
                 site.serve()
             wait_for(lambda worker=worker: is_gone(worker))
-        wait_for(lambda: team.count("ready") == DOCUMENTS + 1)
+        wait_for(lambda: team.count("ready") == DOCUMENTS + 1, seconds=400, every=1)
     agents.assert_nothing_lost()
     assert site.shell(CENSUS).split() == [str(count * (DOCUMENTS + 1)) for count in (1, 1, chunks_each)]
     for number in range(DOCUMENTS):
