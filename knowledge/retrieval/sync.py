@@ -70,7 +70,8 @@ def sync(wait: bool = True, thorough: bool = False) -> bool:
             if documents := list(_pending()[:DOCUMENTS_PER_STEP]):
                 writing.write(index, documents)
                 worked = True
-            if not due:
+            # These two look at every document, so they wait for the end of a backlog.
+            if not due and len(documents) < DOCUMENTS_PER_STEP:
                 while entries := list(gone[: 4 * DOCUMENTS_PER_STEP]):
                     writing.remove(index, entries)
                     worked = True
