@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import os
 import time
+from contextlib import closing
 from urllib.parse import urlsplit
 
 from . import Any
 from .private import HOME, read_json, write_private
-from .wire import exchange
 
 LOGINS = HOME / "logins.json"
 # `bundle` fills this in with the address of the server that hands the file out.
@@ -36,6 +36,10 @@ class Server:
 
     def call(self, path: str, data: Any = None, *, content_type: str = "application/json") -> Any:
         """GETs, or POSTs `data`. It follows no redirect, so the token reaches this address alone."""
+        import http.client  # Slow to import, and most hooks call nothing.
+
+        address = urlsplit(self.url)
+        kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
         body = data if data is None or isinstance(data, bytes) else json.dumps(data).encode()
         headers = {
             "Authorization": f"Bearer {self.token}",
@@ -43,8 +47,11 @@ class Server:
             "Accept": "application/json",
         }
         try:
-            status, content = exchange(self.url + path, headers, body, self.timeout)
-        except (OSError, ValueError) as error:
+            with closing(kind(address.netloc, timeout=self.timeout)) as connection:
+                connection.request("GET" if body is None else "POST", address.path + path, body, headers)
+                response = connection.getresponse()
+                status, content = response.status, response.read()
+        except (OSError, ValueError, http.client.HTTPException) as error:
             raise Away(f"can't reach {self.url}: {error}") from error
         if status >= 500:
             raise Away(f"{self.url} answered {status}")
