@@ -19,7 +19,7 @@ bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Rewrites the pins after a change to the dependencies in pyproject.toml.
-PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
+PIN := $(BIN)/uv pip compile pyproject.toml --extra postgres --quiet --universal --python-version 3.11 \
 	--no-annotate --custom-compile-command "make pins"
 pins: .venv/installed-dev
 	$(PIN) --output-file requirements.txt

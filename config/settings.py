@@ -1,6 +1,7 @@
 """Django settings, read from the VIBE_* environment variables. None of them is required."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -121,6 +122,8 @@ if "sqlite" in database["ENGINE"]:
         "timeout": 20,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=FAST",
     }
+elif not find_spec("psycopg"):
+    raise ImproperlyConfigured("PostgreSQL needs its driver: pip install 'psycopg[binary]'")
 else:
     database["CONN_HEALTH_CHECKS"] = True
 DATABASES = {"default": database | {"CONN_MAX_AGE": None}}
