@@ -1,0 +1,251 @@
+import django.core.validators
+import django.db.models.deletion
+import simple_history.models
+from django.conf import settings
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+
+    initial = True
+
+    dependencies = [
+        ('productlines', '0002_shared'),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name='Binding',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('version', models.PositiveIntegerField(default=1, editable=False, verbose_name='version')),
+                ('updated_at', models.DateTimeField(auto_now=True, verbose_name='updated')),
+                ('intent', models.CharField(help_text='The pipeline that this changes.', max_length=50, validators=[django.core.validators.RegexValidator('^[A-Z][A-Z0-9_]*\\Z', 'Use capital letters, digits and _, as in BUG_FIX.')], verbose_name='intent')),
+                ('enabled', models.BooleanField(default=True, help_text='No task of this line follows a pipeline that is switched off.', verbose_name='switched on')),
+                ('is_default', models.BooleanField(default=False, help_text="Tasks that fit no pipeline come here. It replaces the line's present default.", verbose_name='default')),
+                ('keywords', models.TextField(blank=True, help_text="One on each line. They count for more than Shared's keywords.", verbose_name='more keywords')),
+                ('examples', models.TextField(blank=True, help_text='One on each line. Tasks like these come here when no keyword decides.', verbose_name='more example tasks')),
+                ('changes', models.JSONField(blank=True, default=list, help_text='The stages added, dropped or reworded.', verbose_name='overrides')),
+                ('line', models.ForeignKey(help_text="The line that this belongs to. It can't be changed later.", on_delete=django.db.models.deletion.CASCADE, related_name='+', to='productlines.productline', verbose_name='product line')),
+            ],
+            options={
+                'verbose_name': 'binding',
+                'verbose_name_plural': 'bindings',
+                'ordering': ['pk'],
+            },
+        ),
+        migrations.CreateModel(
+            name='HistoricalBinding',
+            fields=[
+                ('id', models.BigIntegerField(auto_created=True, blank=True, db_index=True, verbose_name='ID')),
+                ('version', models.PositiveIntegerField(default=1, editable=False, verbose_name='version')),
+                ('updated_at', models.DateTimeField(blank=True, editable=False, verbose_name='updated')),
+                ('intent', models.CharField(help_text='The pipeline that this changes.', max_length=50, validators=[django.core.validators.RegexValidator('^[A-Z][A-Z0-9_]*\\Z', 'Use capital letters, digits and _, as in BUG_FIX.')], verbose_name='intent')),
+                ('enabled', models.BooleanField(default=True, help_text='No task of this line follows a pipeline that is switched off.', verbose_name='switched on')),
+                ('is_default', models.BooleanField(default=False, help_text="Tasks that fit no pipeline come here. It replaces the line's present default.", verbose_name='default')),
+                ('keywords', models.TextField(blank=True, help_text="One on each line. They count for more than Shared's keywords.", verbose_name='more keywords')),
+                ('examples', models.TextField(blank=True, help_text='One on each line. Tasks like these come here when no keyword decides.', verbose_name='more example tasks')),
+                ('changes', models.JSONField(blank=True, default=list, help_text='The stages added, dropped or reworded.', verbose_name='overrides')),
+                ('history_id', models.AutoField(primary_key=True, serialize=False)),
+                ('history_date', models.DateTimeField(db_index=True)),
+                ('history_change_reason', models.TextField(null=True)),
+                ('history_type', models.CharField(choices=[('+', 'Created'), ('~', 'Changed'), ('-', 'Deleted')], max_length=1)),
+                ('history_user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('line', models.ForeignKey(blank=True, db_constraint=False, help_text="The line that this belongs to. It can't be changed later.", null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='productlines.productline', verbose_name='product line')),
+            ],
+            options={
+                'verbose_name': 'historical binding',
+                'verbose_name_plural': 'historical bindings',
+                'ordering': ('-history_date', '-history_id'),
+                'get_latest_by': ('history_date', 'history_id'),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name='HistoricalPipeline',
+            fields=[
+                ('id', models.BigIntegerField(auto_created=True, blank=True, db_index=True, verbose_name='ID')),
+                ('version', models.PositiveIntegerField(default=1, editable=False, verbose_name='version')),
+                ('updated_at', models.DateTimeField(blank=True, editable=False, verbose_name='updated')),
+                ('intent', models.CharField(help_text="Such as HOTFIX. It replaces Shared's pipeline of the same intent, and can't be changed later.", max_length=50, validators=[django.core.validators.RegexValidator('^[A-Z][A-Z0-9_]*\\Z', 'Use capital letters, digits and _, as in BUG_FIX.')], verbose_name='intent')),
+                ('name_en', models.CharField(blank=True, help_text='Shown at the head of the prompt.', max_length=100, verbose_name='name (English)')),
+                ('name_zh', models.CharField(blank=True, help_text='Shown at the head of the prompt.', max_length=100, verbose_name='name (Chinese)')),
+                ('description_en', models.TextField(blank=True, help_text='Which tasks it is for. People, agents and the optional LLM choose by it.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='description (English)')),
+                ('description_zh', models.TextField(blank=True, help_text='Which tasks it is for. People, agents and the optional LLM choose by it.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='description (Chinese)')),
+                ('keywords', models.TextField(blank=True, help_text="Words or phrases that mark a task as this pipeline's, one on each line.", verbose_name='keywords')),
+                ('hints', models.TextField(blank=True, help_text='Weaker words, one on each line. One written as ^fix is a sure hit when the task opens with it.', verbose_name='hints')),
+                ('examples', models.TextField(blank=True, help_text='One on each line. Tasks like these come here when no keyword decides.', verbose_name='example tasks')),
+                ('by_name_only', models.BooleanField(default=False, help_text='Routing never picks it; the caller must give its intent.', verbose_name='only by name')),
+                ('outline', models.JSONField(blank=True, default=list, help_text="The stages' keys, in order.", verbose_name='stages')),
+                ('history_id', models.AutoField(primary_key=True, serialize=False)),
+                ('history_date', models.DateTimeField(db_index=True)),
+                ('history_change_reason', models.TextField(null=True)),
+                ('history_type', models.CharField(choices=[('+', 'Created'), ('~', 'Changed'), ('-', 'Deleted')], max_length=1)),
+                ('history_user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('line', models.ForeignKey(blank=True, db_constraint=False, help_text="The line that this belongs to. It can't be changed later.", null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='productlines.productline', verbose_name='product line')),
+            ],
+            options={
+                'verbose_name': 'historical pipeline',
+                'verbose_name_plural': 'historical pipelines',
+                'ordering': ('-history_date', '-history_id'),
+                'get_latest_by': ('history_date', 'history_id'),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name='HistoricalStage',
+            fields=[
+                ('id', models.BigIntegerField(auto_created=True, blank=True, db_index=True, verbose_name='ID')),
+                ('version', models.PositiveIntegerField(default=1, editable=False, verbose_name='version')),
+                ('updated_at', models.DateTimeField(blank=True, editable=False, verbose_name='updated')),
+                ('name_en', models.CharField(blank=True, help_text='A word or two, shown in prompts and on the board.', max_length=100, verbose_name='name (English)')),
+                ('name_zh', models.CharField(blank=True, help_text='A word or two, shown in prompts and on the board.', max_length=100, verbose_name='name (Chinese)')),
+                ('instructions_en', models.TextField(blank=True, help_text='The role that the agent takes, and how it should work.', validators=[django.core.validators.MaxLengthValidator(8000)], verbose_name='instructions (English)')),
+                ('instructions_zh', models.TextField(blank=True, help_text='The role that the agent takes, and how it should work.', validators=[django.core.validators.MaxLengthValidator(8000)], verbose_name='instructions (Chinese)')),
+                ('deliverable_en', models.TextField(blank=True, help_text='The artifact that the agent must report.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='deliverable (English)')),
+                ('deliverable_zh', models.TextField(blank=True, help_text='The artifact that the agent must report.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='deliverable (Chinese)')),
+                ('gate_en', models.TextField(blank=True, help_text='What must be true before the next stage starts.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='gate (English)')),
+                ('gate_zh', models.TextField(blank=True, help_text='What must be true before the next stage starts.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='gate (Chinese)')),
+                ('key', models.CharField(help_text="What agents, CI and YAML files call this stage. It can't be changed later.", max_length=50, validators=[django.core.validators.RegexValidator('^(?![0-9]+\\Z)[a-z0-9][a-z0-9_-]*\\Z', 'Use lower-case letters, digits, - and _, as in sign-off.')], verbose_name='key')),
+                ('gate_kind', models.CharField(choices=[('reported', 'Reported by the agent'), ('check', 'Checked by CI'), ('approval', 'Approved by an owner')], default='reported', help_text='Who passes the gate. A run waits at a check or an approval.', max_length=10, verbose_name='gate kind')),
+                ('changes_code', models.BooleanField(default=False, help_text="The artifact should hold a unified diff, which the rules' checks then read.", verbose_name='changes code')),
+                ('history_id', models.AutoField(primary_key=True, serialize=False)),
+                ('history_date', models.DateTimeField(db_index=True)),
+                ('history_change_reason', models.TextField(null=True)),
+                ('history_type', models.CharField(choices=[('+', 'Created'), ('~', 'Changed'), ('-', 'Deleted')], max_length=1)),
+                ('history_user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('line', models.ForeignKey(blank=True, db_constraint=False, help_text="The line that this belongs to. It can't be changed later.", null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='productlines.productline', verbose_name='product line')),
+            ],
+            options={
+                'verbose_name': 'historical stage',
+                'verbose_name_plural': 'historical stages',
+                'ordering': ('-history_date', '-history_id'),
+                'get_latest_by': ('history_date', 'history_id'),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name='Pipeline',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('version', models.PositiveIntegerField(default=1, editable=False, verbose_name='version')),
+                ('updated_at', models.DateTimeField(auto_now=True, verbose_name='updated')),
+                ('intent', models.CharField(help_text="Such as HOTFIX. It replaces Shared's pipeline of the same intent, and can't be changed later.", max_length=50, validators=[django.core.validators.RegexValidator('^[A-Z][A-Z0-9_]*\\Z', 'Use capital letters, digits and _, as in BUG_FIX.')], verbose_name='intent')),
+                ('name_en', models.CharField(blank=True, help_text='Shown at the head of the prompt.', max_length=100, verbose_name='name (English)')),
+                ('name_zh', models.CharField(blank=True, help_text='Shown at the head of the prompt.', max_length=100, verbose_name='name (Chinese)')),
+                ('description_en', models.TextField(blank=True, help_text='Which tasks it is for. People, agents and the optional LLM choose by it.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='description (English)')),
+                ('description_zh', models.TextField(blank=True, help_text='Which tasks it is for. People, agents and the optional LLM choose by it.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='description (Chinese)')),
+                ('keywords', models.TextField(blank=True, help_text="Words or phrases that mark a task as this pipeline's, one on each line.", verbose_name='keywords')),
+                ('hints', models.TextField(blank=True, help_text='Weaker words, one on each line. One written as ^fix is a sure hit when the task opens with it.', verbose_name='hints')),
+                ('examples', models.TextField(blank=True, help_text='One on each line. Tasks like these come here when no keyword decides.', verbose_name='example tasks')),
+                ('by_name_only', models.BooleanField(default=False, help_text='Routing never picks it; the caller must give its intent.', verbose_name='only by name')),
+                ('outline', models.JSONField(blank=True, default=list, help_text="The stages' keys, in order.", verbose_name='stages')),
+                ('line', models.ForeignKey(help_text="The line that this belongs to. It can't be changed later.", on_delete=django.db.models.deletion.CASCADE, related_name='+', to='productlines.productline', verbose_name='product line')),
+            ],
+            options={
+                'verbose_name': 'pipeline',
+                'verbose_name_plural': 'pipelines',
+                'ordering': ['pk'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Stage',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('version', models.PositiveIntegerField(default=1, editable=False, verbose_name='version')),
+                ('updated_at', models.DateTimeField(auto_now=True, verbose_name='updated')),
+                ('name_en', models.CharField(blank=True, help_text='A word or two, shown in prompts and on the board.', max_length=100, verbose_name='name (English)')),
+                ('name_zh', models.CharField(blank=True, help_text='A word or two, shown in prompts and on the board.', max_length=100, verbose_name='name (Chinese)')),
+                ('instructions_en', models.TextField(blank=True, help_text='The role that the agent takes, and how it should work.', validators=[django.core.validators.MaxLengthValidator(8000)], verbose_name='instructions (English)')),
+                ('instructions_zh', models.TextField(blank=True, help_text='The role that the agent takes, and how it should work.', validators=[django.core.validators.MaxLengthValidator(8000)], verbose_name='instructions (Chinese)')),
+                ('deliverable_en', models.TextField(blank=True, help_text='The artifact that the agent must report.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='deliverable (English)')),
+                ('deliverable_zh', models.TextField(blank=True, help_text='The artifact that the agent must report.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='deliverable (Chinese)')),
+                ('gate_en', models.TextField(blank=True, help_text='What must be true before the next stage starts.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='gate (English)')),
+                ('gate_zh', models.TextField(blank=True, help_text='What must be true before the next stage starts.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='gate (Chinese)')),
+                ('key', models.CharField(help_text="What agents, CI and YAML files call this stage. It can't be changed later.", max_length=50, validators=[django.core.validators.RegexValidator('^(?![0-9]+\\Z)[a-z0-9][a-z0-9_-]*\\Z', 'Use lower-case letters, digits, - and _, as in sign-off.')], verbose_name='key')),
+                ('gate_kind', models.CharField(choices=[('reported', 'Reported by the agent'), ('check', 'Checked by CI'), ('approval', 'Approved by an owner')], default='reported', help_text='Who passes the gate. A run waits at a check or an approval.', max_length=10, verbose_name='gate kind')),
+                ('changes_code', models.BooleanField(default=False, help_text="The artifact should hold a unified diff, which the rules' checks then read.", verbose_name='changes code')),
+                ('line', models.ForeignKey(help_text="The line that this belongs to. It can't be changed later.", on_delete=django.db.models.deletion.CASCADE, related_name='+', to='productlines.productline', verbose_name='product line')),
+            ],
+            options={
+                'verbose_name': 'stage',
+                'verbose_name_plural': 'stages',
+                'ordering': ['key', 'pk'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Override',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name_en', models.CharField(blank=True, help_text='A word or two, shown in prompts and on the board.', max_length=100, verbose_name='name (English)')),
+                ('name_zh', models.CharField(blank=True, help_text='A word or two, shown in prompts and on the board.', max_length=100, verbose_name='name (Chinese)')),
+                ('instructions_en', models.TextField(blank=True, help_text='The role that the agent takes, and how it should work.', validators=[django.core.validators.MaxLengthValidator(8000)], verbose_name='instructions (English)')),
+                ('instructions_zh', models.TextField(blank=True, help_text='The role that the agent takes, and how it should work.', validators=[django.core.validators.MaxLengthValidator(8000)], verbose_name='instructions (Chinese)')),
+                ('deliverable_en', models.TextField(blank=True, help_text='The artifact that the agent must report.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='deliverable (English)')),
+                ('deliverable_zh', models.TextField(blank=True, help_text='The artifact that the agent must report.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='deliverable (Chinese)')),
+                ('gate_en', models.TextField(blank=True, help_text='What must be true before the next stage starts.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='gate (English)')),
+                ('gate_zh', models.TextField(blank=True, help_text='What must be true before the next stage starts.', validators=[django.core.validators.MaxLengthValidator(2000)], verbose_name='gate (Chinese)')),
+                ('action', models.CharField(choices=[('add', 'Add'), ('drop', 'Drop'), ('reword', 'Reword')], help_text='What this line does with the stage.', max_length=10, verbose_name='action')),
+                ('after', models.CharField(blank=True, help_text='The key of the stage that an added one follows. Empty puts it last, and START first.', max_length=50, verbose_name='after')),
+                ('gate_kind', models.CharField(blank=True, choices=[('reported', 'Reported by the agent'), ('check', 'Checked by CI'), ('approval', 'Approved by an owner')], help_text="Leave it empty to keep the stage's own.", max_length=10, verbose_name='gate kind')),
+                ('binding', models.ForeignKey(help_text='The binding that it is part of.', on_delete=django.db.models.deletion.CASCADE, related_name='overrides', to='pipelines.binding', verbose_name='binding')),
+                ('stage', models.ForeignKey(help_text="One of this line's stages, or of Shared's.", on_delete=django.db.models.deletion.RESTRICT, related_name='overrides', to='pipelines.stage', verbose_name='stage')),
+            ],
+            options={
+                'verbose_name': 'override',
+                'verbose_name_plural': 'overrides',
+                'ordering': ['pk'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Step',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('position', models.PositiveSmallIntegerField(help_text='Lower comes first.', verbose_name='position')),
+                ('pipeline', models.ForeignKey(help_text='The pipeline that it is part of.', on_delete=django.db.models.deletion.CASCADE, related_name='steps', to='pipelines.pipeline', verbose_name='pipeline')),
+                ('stage', models.ForeignKey(help_text="One of this line's stages, or of Shared's.", on_delete=django.db.models.deletion.RESTRICT, related_name='steps', to='pipelines.stage', verbose_name='stage')),
+            ],
+            options={
+                'verbose_name': 'step',
+                'verbose_name_plural': 'steps',
+                'ordering': ['position'],
+            },
+        ),
+        migrations.AddConstraint(
+            model_name='binding',
+            constraint=models.UniqueConstraint(fields=('line', 'intent'), name='binding_intent_unique_in_line', violation_error_message='This line already has a binding for this pipeline.'),
+        ),
+        migrations.AddConstraint(
+            model_name='binding',
+            constraint=models.UniqueConstraint(condition=models.Q(('is_default', True)), fields=('line',), name='one_default_in_line'),
+        ),
+        migrations.AddConstraint(
+            model_name='binding',
+            constraint=models.CheckConstraint(condition=models.Q(('enabled', True), ('is_default', False), _connector='OR'), name='default_is_switched_on', violation_error_message='The default pipeline must be switched on.'),
+        ),
+        migrations.AddConstraint(
+            model_name='pipeline',
+            constraint=models.UniqueConstraint(fields=('line', 'intent'), name='pipeline_intent_unique_in_line', violation_error_message='This line already has a pipeline with this intent.'),
+        ),
+        migrations.AddConstraint(
+            model_name='stage',
+            constraint=models.UniqueConstraint(fields=('line', 'key'), name='stage_key_unique_in_line', violation_error_message='This line already has a stage with this key.'),
+        ),
+        migrations.AddConstraint(
+            model_name='stage',
+            constraint=models.CheckConstraint(condition=models.Q(('gate_kind__in', ['reported', 'check', 'approval'])), name='stage_gate_kind'),
+        ),
+        migrations.AddConstraint(
+            model_name='override',
+            constraint=models.UniqueConstraint(fields=('binding', 'stage'), name='override_stage_unique'),
+        ),
+        migrations.AddConstraint(
+            model_name='step',
+            constraint=models.UniqueConstraint(fields=('pipeline', 'position'), name='step_position_unique'),
+        ),
+        migrations.AddConstraint(
+            model_name='step',
+            constraint=models.UniqueConstraint(fields=('pipeline', 'stage'), name='step_stage_unique'),
+        ),
+    ]
