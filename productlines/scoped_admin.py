@@ -6,6 +6,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.utils import get_fields_from_path
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
@@ -22,6 +23,14 @@ from productlines import history
 from productlines.access import Action, Actor, Scope
 from productlines.entry import actor_of, enter
 from productlines.members import users_of
+
+# Django hands the ids of chosen rows to the database as they were posted.
+_POSTED_ID = forms.IntegerField(min_value=0, max_value=2**63 - 1)
+
+
+class _RowsField(forms.ModelMultipleChoiceField):
+    def clean(self, value: Any) -> Any:
+        return super().clean([_POSTED_ID.clean(pk) for pk in value or ()])
 
 
 def owner_of(request: HttpRequest) -> Actor:
@@ -61,6 +70,7 @@ class Scoping:
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         kwargs["queryset"] = choices_for(request, db_field.related_model)
+        kwargs["form_class"] = _RowsField
         return super().formfield_for_manytomany(db_field, request, **kwargs)  # type: ignore[misc]
 
     def _curates(self, request: HttpRequest, obj: Any) -> bool:
@@ -141,6 +151,8 @@ class ScopedAdmin(Scoping, ModelAdmin):
         super().save_model(request, obj, form, change)
 
     def response_action(self, request: HttpRequest, queryset: Any) -> Any:
+        for pk in request.POST.getlist(ACTION_CHECKBOX_NAME):
+            _POSTED_ID.clean(pk)
         return super().response_action(request, queryset.restrict(owner_of(request), Action.CURATE))
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
@@ -232,11 +244,10 @@ class CuratedAdmin(ScopedAdmin):
     def revert_view(self, request: HttpRequest, object_id: int) -> HttpResponse:
         obj = self._curated(request, object_id)
         if request.method == "POST":
-            chosen, loaded = (request.POST.get(name, "") for name in ("record", "loaded_version"))
-            record = obj.history.filter(history_id=chosen).first() if chosen.isdecimal() else None
-            if record is None or not loaded.isdecimal():
+            chosen, loaded = (_POSTED_ID.clean(request.POST.get(name)) for name in ("record", "loaded_version"))
+            if (record := obj.history.filter(history_id=chosen).first()) is None:
                 raise Refused(_("Choose a version from the history."))
-            obj.version = int(loaded)
+            obj.version = loaded
             obj.revert_to(record, self.scope_of(request, obj))
             self.message_user(request, _("Reverted to version %(version)d") % {"version": record.version})
         return redirect(f"admin:{self.opts.app_label}_{self.opts.model_name}_history", obj.pk)

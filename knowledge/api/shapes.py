@@ -16,9 +16,15 @@ def number_field(help_text: str, **options: Any) -> serializers.IntegerField:
     return serializers.IntegerField(min_value=1, max_value=2**31 - 2, help_text=help_text, **options)
 
 
+class Username(serializers.SlugRelatedField):
+    def to_internal_value(self, data: Any) -> Any:
+        # As text first, which refuses a NUL: PostgreSQL can't even compare with one.
+        return super().to_internal_value(serializers.CharField().run_validation(data))
+
+
 class DocumentSerializer(ScopedSerializer):
     knowledge_base = serializers.IntegerField(source="base_id", read_only=True)
-    keeper = serializers.SlugRelatedField("username", queryset=User.objects.all(), allow_null=True, required=False)
+    keeper = Username("username", queryset=User.objects.all(), allow_null=True, required=False)
     version = number_field("Counts uploads and edits. An update must send the one that it read.")
 
     class Meta:

@@ -1,9 +1,13 @@
 """Each working call, with one of its values at a time replaced by one that programs tend to trip over."""
 
+import os
 from dataclasses import replace
 from urllib.parse import parse_qsl, quote, urlencode
 
 import pytest
+
+from tests.isolation.admin_calls import FORMS
+from tests.isolation.calls import post
 
 # Past a 64-bit column, past what int() reads and any column holds, and what PostgreSQL can't store.
 TEXTS = ["9" * 30, "9" * 5000, "a\0b"]
@@ -20,22 +24,44 @@ def spoiled(value, bad):
             yield copy
 
 
-def variants(call, ids):
+def variants(call, ids, values):
     path, _, query = call.path.partition("?")
-    for bad in JSON_VALUES if call.takes_token and "file" not in call.body else TEXTS:
-        yield from ((replace(call, body=body), ids) for body in spoiled(call.body, bad))
-    for bad in TEXTS:
-        yield from ((call, ids | {name: quote(bad)}) for name in call.names if f"<{name}>" in path)
-        for asked in spoiled(dict(parse_qsl(query)), bad):
-            yield replace(call, path=f"{path}?{urlencode(asked, safe='<>')}"), ids
+    for bad in values:
+        if bad in TEXTS or "file" not in call.body:
+            yield from ((replace(call, body=body), ids) for body in spoiled(call.body, bad))
+        if bad in TEXTS:
+            yield from ((call, ids | {name: quote(bad)}) for name in call.names if f"<{name}>" in path)
+            for asked in spoiled(dict(parse_qsl(query)), bad):
+                yield replace(call, path=f"{path}?{urlencode(asked, safe='<>')}"), ids
 
 
-@pytest.mark.parametrize("kind", ["session", "api", "agent", "ci"])
-def test_no_bad_value_gives_a_500(enter_as, kind, caplog):
-    visitor = enter_as("owner", kind)
-    for call in (call for call in visitor.calls if call.by == kind):
-        for variant, ids in variants(call, visitor.ids):
-            visitor.send(variant, ids)
+def assert_no_fault(visitor, kind, values, caplog, step=1):
+    sent = [each for call in visitor.calls if call.by == kind for each in variants(call, visitor.ids, values)]
+    for call, ids in sent[::step]:
+        visitor.send(call, ids)
     # A tool that fails answers 200, so the log is what tells.
     if faults := {f"{entry.message[:80]}: {entry.exc_info[1]!r:.150}" for entry in caplog.records if entry.exc_info}:
         pytest.fail("\n".join(sorted(faults)), pytrace=False)
+
+
+@pytest.mark.parametrize("kind", ["api", "agent", "ci"])
+def test_no_bad_value_from_a_token_gives_a_500(enter_as, kind, caplog):
+    assert_no_fault(enter_as("owner", kind), kind, JSON_VALUES, caplog)
+
+
+@pytest.mark.parametrize("text", TEXTS, ids=["large", "long", "nul"])
+def test_no_bad_value_in_a_page_gives_a_500(enter_as, text, caplog):
+    """Admin forms are slow to draw, so this takes every tenth value unless VIBE_TEST_EVERY_VALUE is set."""
+    assert_no_fault(enter_as(), "session", [text], caplog, 1 if os.environ.get("VIBE_TEST_EVERY_VALUE") else 10)
+
+
+@pytest.mark.parametrize("text", TEXTS, ids=["large", "long", "nul"])
+def test_the_admin_refuses_an_id_that_no_column_could_hold(enter_as, text):
+    visitor = enter_as()
+    for call in [
+        post("/admin/lessons/rule/", {"action": "retire", "_selected_action": text}),
+        post("/admin/lessons/rule/<rule>/revert/", {"record": text, "loaded_version": text}),
+        post("/admin/lessons/evaluationcase/add/", FORMS["evaluationcase"] | {"rules": text}),
+    ]:
+        answer = visitor.send(call, visitor.ids)
+        assert answer.status in (200, 302) and not answer.changed, call

@@ -3,6 +3,7 @@
 import difflib
 import re
 from dataclasses import replace
+from urllib.parse import quote
 
 import pytest
 from django.contrib import admin
@@ -164,7 +165,7 @@ def test_search_by_meaning_stays_in_the_line_too(enter_as, settings, request):
     visitor = enter_as("owner", "agent")
     task = f"{TASK} with bravo batches"
     calls = [
-        rest(f"GET search/?q={task}"),
+        rest(f"GET search/?q={quote(task)}"),
         tool("searchKnowledge", query=task),
         tool("composeVibePrompt", True, task=task),
     ]
