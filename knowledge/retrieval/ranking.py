@@ -30,6 +30,8 @@ COSINE_PER_DECADE = 0.025
 PART_SCORE = 0.5
 # When keywords alone score this much, vectors only reorder what they found, and the scan is saved.
 DECISIVE_SCORE = 0.6
+# With the English model, one off-topic task in fifty comes this near to one of 1,000 chunks.
+PARAPHRASE_COSINE, PARAPHRASE_PER_DECADE = 0.56, 0.11
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,22 @@ def rank(index: Index, corpus: Corpus, task: str, terms: list[str] | None = None
         candidates.append(
             Candidate(evidence / reading.needed, key, payload["document"], payload["base"], key in matched)
         )
+    if not embedder.multilingual() and all(candidate.score < 1 for candidate in candidates):
+        candidates = _with_paraphrases(candidates, near, corpus)
     return Ranking(sorted(candidates, reverse=True), reading.terms, reading.rare, keywords_only)
+
+
+def _with_paraphrases(candidates: list[Candidate], near: dict[int, Hit], corpus: Corpus) -> list[Candidate]:
+    """A task may share no word with its page. A cosine that chance seldom gives is then enough alone."""
+    rare = PARAPHRASE_COSINE + PARAPHRASE_PER_DECADE * math.log10((corpus.chunks + 35) / 1000)
+    enough = rare + (1 - rare) * _noise()
+    scores = {key: hit.score / enough for key, hit in near.items() if hit.score >= enough}
+    return [candidate._replace(score=scores.get(candidate.key, candidate.score)) for candidate in candidates]
+
+
+def _noise() -> float:
+    """A model whose cosines are all high is brought down to the scale that the weights were fitted on."""
+    return max(0.0, embedder.noise() - 0.15)
 
 
 def _weigh(corpus: Corpus, text: str, terms: list[str], doubt: float) -> _Reading:
@@ -183,7 +200,6 @@ def _cosine_worth(across: float, size: float) -> tuple[float, float]:
     """A cosine's evidence is the first of these times the cosine, less the second."""
     model = calibration()
     within, between = (1 - across) * model.weight, across * model.weight_across
-    # A model whose cosines are all high is brought down to the scale that the weights were fitted on.
-    noise = max(0.0, embedder.noise() - 0.15)
+    noise = _noise()
     slope = (within + between) / (1 - noise)
     return slope, slope * noise + within * model.neutral + between * (model.neutral_across + COSINE_PER_DECADE * size)
