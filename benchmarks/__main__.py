@@ -3,6 +3,7 @@
 import argparse
 import os
 import tempfile
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import django
@@ -19,11 +20,13 @@ def main() -> None:
         # This process only splits text and reads routes; the servers get data folders of their own.
         os.environ.update(VIBE_DATA_DIR=f"{scratch}/own", DJANGO_SETTINGS_MODULE="config.settings")
         django.setup()
-        from benchmarks import growth, ingest, serving
+        from benchmarks import corpus, growth, ingest, serving
 
-        print("| What | Ours | Against | Ratio | Target |\n|---|---|---|---|---|")
-        for part in options.parts:
-            {"ingest": ingest, "serving": serving, "growth": growth}[part].run(Path(scratch) / part, options)
+        print("| What | Ours | Against | Ratio | Target |\n|---|---|---|---|---|", flush=True)
+        corpus.CACHE.mkdir(exist_ok=True)
+        with (corpus.CACHE / "servers.log").open("w") as log, redirect_stdout(log):
+            for part in options.parts:
+                {"ingest": ingest, "serving": serving, "growth": growth}[part].run(Path(scratch) / part, options)
 
 
 main()

@@ -17,15 +17,17 @@ from knowledge.retrieval.splitting import split
 from tests.servers import Install
 
 CHUNKS_IN_200_PAGES = 1000
+PEER_CHUNKS = 800  # An even sample gives its rate, in a fraction of the minutes.
 
 
 def run(folder: Path, options: Namespace) -> None:
     pages = corpus.read_folder(options.docs) if options.docs else corpus.readmes()
     chunks = [piece.text for text in pages.values() for piece in split(text)]
+    sample = chunks[:: len(chunks) // PEER_CHUNKS + 1]
     with peer(folder / "peer") as port:
         store = partial(Mcp(port).call, "qdrant-store")
         store(information="Warm up.")
-        theirs = len(chunks) / seconds(lambda: [store(information=chunk) for chunk in chunks])
+        theirs = len(sample) / seconds(lambda: [store(information=chunk) for chunk in sample])
     with Install(folder / "site") as site:
         team = Team(site.serve(), "docs")
         team.upload({"first.md": "Warm up."})
@@ -44,7 +46,7 @@ def run(folder: Path, options: Namespace) -> None:
             first,
             "≤ 0.2",
         )
-    _precision(chunks[:400])
+    _precision(sample[::4])
 
 
 def _precision(chunks: list[str]) -> None:

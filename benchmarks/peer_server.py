@@ -30,4 +30,4 @@ if sys.argv[2:]:
 
 from mcp_server_qdrant.server import mcp  # noqa: E402  It opens the folder when it is imported.
 
-mcp.run(transport="streamable-http", host="127.0.0.1", port=int(sys.argv[1]), path="/mcp", log_level="error")
+mcp.run(transport="streamable-http", host="127.0.0.1", port=int(sys.argv[1]), path="/mcp/", log_level="error")

@@ -3,6 +3,7 @@
 import http.client
 import itertools
 import json
+import sys
 import time
 from collections.abc import Callable
 from statistics import median, quantiles
@@ -34,7 +35,7 @@ def row(what: str, ours: float, unit: str, against: float | None = None, target:
         return f"{value:,.{0 if value >= 100 else 1 if value >= 1 else 2}f} {unit}"
 
     compared = f"{shown(against)} | {ours / against:.2f}" if against else " | "
-    print(f"| {what} | {shown(ours)} | {compared} | {target} |", flush=True)
+    print(f"| {what} | {shown(ours)} | {compared} | {target} |", file=sys.__stdout__, flush=True)
 
 
 class Http:
@@ -54,14 +55,14 @@ class Http:
 
 
 class Mcp(Http):
-    def __init__(self, port: int, token: str = "", path: str = "/mcp") -> None:
+    def __init__(self, port: int, token: str = "") -> None:
         super().__init__(port, Accept="application/json, text/event-stream", Authorization=f"Bearer {token}")
-        self.path, self.ids = path, itertools.count()
+        self.path, self.ids = "/mcp/", itertools.count()
         client = {"name": "benchmark", "version": "1"}
         self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
         if session := self.reply.getheader("Mcp-Session-Id"):
             self.headers["Mcp-Session-Id"] = session
-        self.send(path, {"jsonrpc": "2.0", "method": "notifications/initialized"})
+        self.send(self.path, {"jsonrpc": "2.0", "method": "notifications/initialized"})
 
     def ask(self, method: str, **params: object) -> Any:
         text = self.send(self.path, {"jsonrpc": "2.0", "id": next(self.ids), "method": method, "params": params})

@@ -169,8 +169,7 @@ def test_anchors_cost_two_queries(no_model, handbook, line, django_assert_num_qu
         assert find_anchors(scope, TASK).passages
 
 
-def test_a_task_that_shares_no_word_with_its_page_is_found_by_meaning(model, handbook, publish, line):
+def test_a_task_that_shares_no_word_with_its_page_is_found_by_meaning(model, handbook, line):
     handbook()
-    page = publish(line, "releases.md", "To roll back a release, redeploy the previous image tag.")
-    found = find_anchors(system_scope(line), "How do I undo a bad deployment?")
-    assert [passage.document for passage in found.passages] == [page.pk]
+    found = find_anchors(system_scope(line), "Users get logged out too early")
+    assert [passage.filename for passage in found.passages] == ["login.md"]
