@@ -16,8 +16,9 @@ from unfold.admin import ModelAdmin
 
 from productlines import invitations, members, tokens
 from productlines.access import Role
+from productlines.curated_admin import CuratedAdmin
 from productlines.models import AuditEntry, Invitation, Membership, ProductLine, Token
-from productlines.scoped_admin import CuratedAdmin, ReadOnly, ScopedAdmin
+from productlines.scoped_admin import ReadOnly, ScopedAdmin
 
 
 @admin.register(ProductLine)
@@ -61,7 +62,7 @@ class MembershipForm(forms.ModelForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.instance.pk:
-            self.initial |= {"username": self.instance.user.username, "role": self.instance.role}
+            self.initial.update(username=self.instance.user.username, role=self.instance.role)
             self.fields["username"].disabled = self.fields["content_object"].disabled = True
 
     def clean_username(self) -> User:

@@ -118,7 +118,7 @@ class Membership(ScopedModel, UserObjectPermissionBase):
         ProductLine, models.CASCADE, related_name="memberships", verbose_name=_("product line")
     )
 
-    objects = UserObjectPermissionManager.from_queryset(ScopedQuerySet)()
+    objects = UserObjectPermissionManager.from_queryset(ScopedQuerySet)()  # type: ignore[misc]
 
     class Meta:
         verbose_name = _("member")

@@ -1,6 +1,5 @@
 """The bases of every admin. They show an owner their own lines, and Shared's public rows read-only."""
 
-from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -12,14 +11,9 @@ from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.template.response import TemplateResponse
-from django.urls import path
 from django.utils.translation import gettext as _
 from unfold.admin import ModelAdmin, StackedInline, TabularInline
 
-from common.errors import Refused
-from productlines import history
 from productlines.access import Action, Actor, Scope
 from productlines.entry import actor_of, enter
 from productlines.members import users_of
@@ -117,6 +111,7 @@ class ScopedAdmin(Scoping, ModelAdmin):
     show_facets = admin.ShowFacets.NEVER
     view_on_site: Any = False
     warn_unsaved_form = True
+    keeps_history = False
 
     def scope_of(self, request: HttpRequest, obj: Any, action: Action = Action.CURATE) -> Scope:
         return enter(owner_of(request), obj.owning_line_id, action)
@@ -162,92 +157,10 @@ class ScopedAdmin(Scoping, ModelAdmin):
         return [str(obj) for obj in objs], {self.opts.verbose_name_plural: len(objs)}, set(), in_use
 
     def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> HttpResponse:
-        context["show_history"] = isinstance(self, CuratedAdmin) and self._curates(request, kwargs.get("obj"))
+        context["show_history"] = self.keeps_history and self._curates(request, kwargs.get("obj"))
         return super().render_change_form(request, context, *args, **kwargs)
 
     def log_addition(self, *args: Any, **kwargs: Any) -> Any:
         """Django's own log would go on showing names to someone who has left the line."""
 
     log_change = log_deletions = log_addition
-
-
-class _VersionedForm(forms.ModelForm):
-    loaded_version = forms.IntegerField(widget=forms.HiddenInput, required=False)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.initial["loaded_version"] = self.instance.version
-
-    def clean(self) -> Any:
-        if self.instance.pk and self.cleaned_data.get("loaded_version") != self.instance.version:
-            posted: Any = copy(self.data)
-            posted["loaded_version"], self.data = self.instance.version, posted
-            self.add_error(
-                None,
-                _(
-                    "Someone changed this while you were editing, so nothing was saved. Your text is kept below. "
-                    "Open History in another tab to see their change; saving again replaces it."
-                ),
-            )
-        return super().clean()
-
-
-class CuratedAdmin(ScopedAdmin):
-    """Adds the refusal of stale saves, and a history page with diffs and revert."""
-
-    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
-        base = kwargs.get("form", self.form)
-        kwargs["form"] = type(base.__name__, (_VersionedForm, base), {"Meta": getattr(base, "Meta", object)})
-        return super().get_form(request, obj, change, **kwargs)
-
-    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        fieldsets = [
-            (title, options | {"fields": [name for name in options["fields"] if name != "loaded_version"]})
-            for title, options in super().get_fieldsets(request, obj)
-        ]
-        if obj is not None and self.has_change_permission(request, obj):
-            fieldsets[0][1]["fields"].insert(0, "loaded_version")
-        return fieldsets
-
-    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        obj.sign(actor_of(request))
-        super().save_model(request, obj, form, change)
-
-    def delete_model(self, request: HttpRequest, obj: Any) -> None:
-        obj.sign(actor_of(request))
-        super().delete_model(request, obj)
-
-    def get_urls(self) -> list[Any]:
-        name = f"{self.opts.app_label}_{self.opts.model_name}_revert"
-        revert = path("<int:object_id>/revert/", self.admin_site.admin_view(self.revert_view), name=name)
-        return [revert, *super().get_urls()]
-
-    def _curated(self, request: HttpRequest, object_id: Any) -> Any:
-        return self.model.objects.restrict(owner_of(request), Action.CURATE).one(pk=object_id)
-
-    def snapshot(self, record: Any) -> dict[str, str]:
-        """A version as label and text, for the diff."""
-        return history.snapshot(self.model, record)
-
-    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
-        obj = self._curated(request, object_id)
-        page, entries = history.page_of(obj, request.GET.get("page"), self.snapshot)
-        context = {
-            "title": _("History of %(name)s") % {"name": obj},
-            "opts": self.opts,
-            "object": obj,
-            "original": obj,
-        }
-        context |= {"page": page, "entries": entries, **self.admin_site.each_context(request)}
-        return TemplateResponse(request, "productlines/history.html", context)
-
-    def revert_view(self, request: HttpRequest, object_id: int) -> HttpResponse:
-        obj = self._curated(request, object_id)
-        if request.method == "POST":
-            chosen, loaded = (_POSTED_ID.clean(request.POST.get(name)) for name in ("record", "loaded_version"))
-            if (record := obj.history.filter(history_id=chosen).first()) is None:
-                raise Refused(_("Choose a version from the history."))
-            obj.version = loaded
-            obj.revert_to(record, self.scope_of(request, obj))
-            self.message_user(request, _("Reverted to version %(version)d") % {"version": record.version})
-        return redirect(f"admin:{self.opts.app_label}_{self.opts.model_name}_history", obj.pk)

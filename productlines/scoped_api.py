@@ -81,6 +81,8 @@ class ScopedViewSet(ScopedView, viewsets.GenericViewSet):
 class ScopedSerializer(serializers.ModelSerializer):
     """Related fields offer only what is in sight, and a new row lands in the token's line."""
 
+    Meta: Any
+
     @property
     def scope(self) -> Scope:
         return cast(Scope, self.context["request"].auth)
@@ -95,7 +97,8 @@ class ScopedSerializer(serializers.ModelSerializer):
         scope = None if describing else getattr(self.context.get("request"), "auth", None)
         for name, field in fields.items():
             relation: Any = getattr(field, "child_relation", field)
-            if (rows := getattr(relation, "queryset", None)) is None:
+            rows: Any = getattr(relation, "queryset", None)
+            if rows is None:
                 continue
             if scope is None:
                 relation.queryset = rows.none()

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from knowledge import purge
 from knowledge.models import Document, KnowledgeBase
-from productlines.scoped_admin import CuratedAdmin
+from productlines.curated_admin import CuratedAdmin
 
 
 @admin.register(KnowledgeBase)

@@ -25,9 +25,10 @@ from knowledge.models import UNDER_WAY, Document, KnowledgeBase, Version
 from knowledge.readers.secrets import redact_markdown
 from knowledge.readers.sources import check_size
 from productlines.access import Action
+from productlines.curated_admin import CuratedAdmin
 from productlines.entry import enter
 from productlines.models import ProductLine
-from productlines.scoped_admin import CuratedAdmin, choices_for, owner_of
+from productlines.scoped_admin import choices_for, owner_of
 
 DIFF_LINES = 5_000
 # A superuser owns every line, and reading each one's health would slow the list.

@@ -9,7 +9,8 @@ from django.utils.translation import gettext_lazy as _
 
 from common.text import clip
 from lessons.models import Attempt, ErrorPattern, Use
-from productlines.scoped_admin import CuratedAdmin, ReadOnly, ScopedAdmin
+from productlines.curated_admin import CuratedAdmin
+from productlines.scoped_admin import ReadOnly, ScopedAdmin
 
 
 @admin.register(Attempt)

@@ -21,7 +21,8 @@ from lessons.admin.forms import RuleForm
 from lessons.governance import merging
 from lessons.models import Rule, RuleStatus, Standing
 from lessons.models.rules import CONTENT
-from productlines.scoped_admin import CuratedAdmin, owner_of
+from productlines.curated_admin import CuratedAdmin
+from productlines.scoped_admin import owner_of
 
 
 def _for_each(name: str, label: Any, decide: Callable[..., object]) -> Any:
