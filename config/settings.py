@@ -79,6 +79,7 @@ LOCALE_PATHS = [Path(__file__).parent / "unfold_locale", Path(__file__).parent.p
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "mcp_bridge.endpoint.shortcut",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
@@ -87,7 +88,6 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
     "productlines.middleware.RefusalMiddleware",
 ]
 
@@ -120,7 +120,10 @@ if "sqlite" in database["ENGINE"]:
     database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=FAST",
+        "init_command": (
+            "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA wal_autocheckpoint=8000; "
+            "PRAGMA secure_delete=FAST"
+        ),
     }
 elif not find_spec("psycopg"):
     raise ImproperlyConfigured("PostgreSQL needs its driver: pip install 'psycopg[binary]'")

@@ -1,11 +1,11 @@
 """`POST /mcp`: checks the caller, answers tool calls in the request's thread, and leaves the rest to the library."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
-from django.views.decorators.csrf import csrf_exempt
 
 from common.errors import Forbidden, Refused, refusal_for
 from common.limits import bounded_json
@@ -18,7 +18,11 @@ PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS = -32700, -32600, -32602
 _HANDSHAKE_BYTES = 100_000  # For any message but a tool call.
 
 
-@csrf_exempt
+def shortcut(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+    """Middleware that takes agents past the rest, which is for browsers: sessions, languages, CSRF, static files."""
+    return lambda request: endpoint(request) if request.path in ("/mcp", "/mcp/") else get_response(request)
+
+
 def endpoint(request: HttpRequest) -> HttpResponse:
     try:
         _check_origin(request)

@@ -17,6 +17,7 @@ from common import embedder
 from common.errors import Refused
 from knowledge import limits
 from knowledge.retrieval import sync
+from operations.checkpoints import keep_checkpointing
 from operations.children import load_web_process
 from pipelines import routing
 from productlines.access import SHARED_ID
@@ -30,6 +31,7 @@ BODY_BYTES = limits.ZIP_UNPACKED_BYTES  # A form may hold several files. Views r
 def load_application() -> Any:
     """Do now what the first request would otherwise wait for."""
     sync.watch()
+    keep_checkpointing()
     application = get_internal_wsgi_application()
     reverse("healthz")
     connection.close()
