@@ -8,7 +8,7 @@ from django.contrib import admin
 from django.urls import reverse
 
 from benchmarks.team import Team
-from benchmarks.timing import Http, in_turns, row
+from benchmarks.timing import Http, in_turns, row, seconds
 
 PAGES = (
     *("", "docs/", "docs/{document}/", "search/?q=retry+a+failed+connection", "pipelines/", "rules/", "rules/R001/"),
@@ -18,6 +18,7 @@ LISTS = (
     *("knowledge-bases/", "documents/", "search/?q=retry+a+failed+connection", "stages/", "pipelines/", "bindings/"),
     *("runs/", "runs/?stalled=true", "rules/", "evaluation-cases/", "evaluations/"),
 )
+TARGET = "≤ 2, or < 100 ms"
 SIGN_IN = """
 from django.test import Client
 client = Client()
@@ -43,5 +44,7 @@ def _visits(team: Team) -> dict[str, partial[str]]:
 def compare(demo: Team, large: Team) -> None:
     small = _visits(demo)
     for name, visit in _visits(large).items():
+        if name.endswith("insights/"):  # It keeps slow figures for a few minutes.
+            row(f"`{name}`, first visit", 1000 * seconds(visit), "ms", 1000 * seconds(small[name]), TARGET)
         ours, against = map(median, in_turns(10, visit, small[name]))
-        row(f"`{name}`, against the demo", ours, "ms", against, "≤ 2, or < 100 ms")
+        row(f"`{name}`, against the demo", ours, "ms", against, TARGET)

@@ -9,7 +9,7 @@ import re
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, lru_cache
 from itertools import combinations
 from pathlib import Path
@@ -150,16 +150,21 @@ def embed(texts: Sequence[str], blindly: bool = False) -> ndarray:
     return _embed(_model_named(name()), texts, blindly)
 
 
-def embed_query(text: str) -> ndarray | None:
-    """A task's unit vector, or None while the model is away or when it can't read the task."""
+def start_query(text: str) -> Future[ndarray] | None:
+    """Begin to embed a task on another core, so that the caller can match keywords meanwhile."""
     model = _model_named(name())
     opening = text.strip()[:QUERY_CHARACTERS]
     return _remembered(model, opening) if model.engine is not None and can_read(opening) else None
 
 
+def embed_query(text: str) -> ndarray | None:
+    """A task's unit vector, or None while the model is away or when it can't read the task."""
+    return started.result()[0] if (started := start_query(text)) else None
+
+
 @lru_cache(maxsize=32)
-def _remembered(model: _Model, text: str) -> ndarray:
-    return _embed(model, [text])[0]
+def _remembered(model: _Model, text: str) -> Future[ndarray]:
+    return model.pool.submit(_embed, model, [text])
 
 
 def _embed(model: _Model, texts: Sequence[str], blindly: bool = False) -> ndarray:

@@ -9,7 +9,7 @@ from django.db import IntegrityError, transaction
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from common import limits
+from common import embedder, limits
 from common.errors import Refused
 from common.prepared import Param, Prepared, insert
 from common.redaction import redact
@@ -96,12 +96,13 @@ def _assemble(
     task = redact(limits.bounded(task, limits.TASK, "task"))
     if not task.strip():
         raise Refused(_("`task` is empty. Send the user's request, word for word."))
+    embedder.start_query(task)
     chosen = route(scope, task, limits.bounded(intent, limits.LABEL, "intent"))
-    found = find_anchors(scope, task, near_misses=near_misses)
     if rules is None:
         selection = select_rules(scope, task, chosen.plan.intent, hold_back=run_id != PREVIEW_ID)
     else:
         selection = Selection(tuple(rules))
+    found = find_anchors(scope, task, near_misses=near_misses)
     with translation.override(scope.line.language):
         rendered = render(run_id, scope.line, task, chosen, found, selection.rules)
     return Composition(run_id, task, chosen, found, selection, rendered)
