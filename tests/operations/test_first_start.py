@@ -30,7 +30,7 @@ def admin(site):
 @pytest.mark.parametrize(
     ("line", "task", "pitfall", "anchor"),
     [
-        (0, "修复订单导出超过五万行时内存溢出的bug", "流式", "SXSSFWorkbook(200)"),
+        (0, "修复订单导出超过五万行时内存溢出的bug", "流式", "内存里只保留最近 200 行"),
         (1, "Fix duplicate emails when a delivery is retried", "at least once", "idempotency_key=str(delivery_id)"),
     ],
 )
