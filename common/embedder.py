@@ -159,12 +159,12 @@ def start_query(text: str) -> Future[ndarray] | None:
 
 def embed_query(text: str) -> ndarray | None:
     """A task's unit vector, or None while the model is away or when it can't read the task."""
-    return started.result()[0] if (started := start_query(text)) else None
+    return started.result() if (started := start_query(text)) else None
 
 
 @lru_cache(maxsize=32)
 def _remembered(model: _Model, text: str) -> Future[ndarray]:
-    return model.pool.submit(_embed, model, [text])
+    return model.pool.submit(lambda: _embed(model, [text])[0])
 
 
 def _embed(model: _Model, texts: Sequence[str], blindly: bool = False) -> ndarray:
